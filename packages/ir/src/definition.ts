@@ -1,0 +1,285 @@
+/** An op is defined once: its operands, attributes, effects, verifier, shape rule, folder and syntax together. */
+
+import { type Attribute, type DictionaryAttr, dictionaryAttr, type NamedAttribute } from "./attributes.ts";
+import { type AttributeCodec, attr } from "./codecs.ts";
+import type { DenseAttr } from "./dense.ts";
+import { invalid } from "./diagnostics.ts";
+import type { Operation, Value } from "./operation.ts";
+import type { OpParser, OpState } from "./parse/op-parser.ts";
+import type { OpPrinter } from "./print/op-printer.ts";
+import type { Rewriter } from "./rewriter.ts";
+import type { SymbolTable } from "./symbols.ts";
+import { i32, type Type } from "./types.ts";
+
+/** What drivers know about an op, in place of its name. Combine with `|`. */
+export const Trait = {
+  Terminator: 1 << 0,
+  /** Its regions see no value from outside. */
+  Isolated: 1 << 1,
+  /** Its blocks need no terminator. */
+  NoTerminator: 1 << 2,
+  /** Each of its regions has exactly one block. */
+  SingleBlock: 1 << 3,
+  /** Within its regions a use may come before the definition. */
+  GraphRegions: 1 << 4,
+  /** Its block holds symbols. */
+  SymbolTable: 1 << 5,
+  /** It has a `sym_name`. */
+  Symbol: 1 << 6,
+  /** A symbol with a `function_type` and one region. */
+  Function: 1 << 7,
+  /** Its one result is its `value` attribute. */
+  Constant: 1 << 8,
+  Commutative: 1 << 9,
+  /** Result i is operand i, up to how much its type says. */
+  Identity: 1 << 10,
+  /** Each result element depends only on the operands' elements at the same (broadcast) place. */
+  Elementwise: 1 << 11,
+  /** Its variadic operands are sized by the `operandSegmentSizes` attribute; without this they share evenly. */
+  SegmentedOperands: 1 << 12,
+} as const;
+
+export interface Effect {
+  readonly action: "read" | "write" | "allocate" | "free";
+  /** A handle, or the name of a global resource such as a random generator. */
+  readonly on: Value | string;
+}
+
+/** How an op passes values into the functions that it calls, or the regions that it holds, and back. */
+export interface Flow {
+  /**
+   * - call: one callee, once. scope: one region, once.
+   * - branch: one of several bodies. Operand 0 chooses: a predicate (then, else), or an index whose last body is
+   *   the default.
+   * - loop: a condition and a body, in that order. Operands, both bodies' arguments, the body's results and the
+   *   op's results correspond one to one.
+   */
+  readonly kind: "call" | "scope" | "branch" | "loop";
+  /** The attributes that name its callees, each a symbol or an array of symbols. Absent in region form. */
+  readonly callees?: readonly string[];
+  /** For a branch: whether operand 0 is a predicate or an index. */
+  readonly selector?: "predicate" | "index";
+}
+
+/** A small integer tensor, flattened, of which some elements may be unknown: a shape under construction. */
+export type PartialInts = readonly (number | undefined)[];
+
+/** What is known of values beyond their types. */
+export interface Knowledge {
+  constant(value: Value): DenseAttr | undefined;
+  /** The elements of an integer tensor of rank 0 or 1, if their number is known. */
+  ints(value: Value): PartialInts | undefined;
+}
+
+/** A constant, or an existing value that equals the result. */
+export type Folded = DenseAttr | Value;
+
+type Attributes = Readonly<Record<string, AttributeCodec<unknown>>>;
+type Operands<Names extends string> = {
+  readonly [Name in Names as Name extends `...${infer Bare}` ? Bare : Name]: Name extends `...${string}`
+    ? readonly Value[]
+    : Value;
+};
+type Decoded<Codec> = Codec extends AttributeCodec<infer T> ? T : never;
+type OptionalNames<A> = { [Name in keyof A]: A[Name] extends { isOptional: true } ? Name : never }[keyof A];
+
+/** An op's operands and decoded attributes, by name. */
+export type OpView<Names extends string, A> = Operands<Names> & { readonly [Name in keyof A]: Decoded<A[Name]> };
+
+/** The same for building an op: attributes with defaults may be left out. */
+export type OpInput<Names extends string, A> = Operands<Names> & {
+  readonly [Name in Exclude<keyof A, OptionalNames<A>>]: Decoded<A[Name]>;
+} & { readonly [Name in OptionalNames<A>]?: Decoded<A[Name]> };
+
+/** The behaviour of an op. Rules refuse with `invalid`, and may assume counts and attribute kinds are right. */
+export interface OpRules<View> {
+  /** Checks what the shape rule does not. Runs after the ops nested in it were verified. */
+  verify?(view: View, op: Operation, symbols: SymbolTable): void;
+  /**
+   * The shape rule: result types from operand types and known values, no more exact than they prove. It must cope
+   * with unknown ranks and dimensions. Drivers combine its answer with the declared types, and an `undefined` adds
+   * nothing. While an op is being built without types, `op.results` is empty.
+   */
+  infer?(view: View, op: Operation, known: Knowledge): Type | readonly (Type | undefined)[] | undefined;
+  /** Its results, exactly as running it would give them. It changes no IR. */
+  fold?(view: View, op: Operation, known: Knowledge): Folded | readonly Folded[] | undefined;
+  /** For shape arithmetic: what is known of the first result's elements, when it cannot be folded whole. */
+  foldInts?(view: View, op: Operation, known: Knowledge): PartialInts | undefined;
+  /** Rewrites it to a simpler form and says whether it did. The rewriter stands before the op. */
+  canonicalize?(view: View, op: Operation, rewriter: Rewriter): boolean;
+  /** Its own effects, or "unknown" for any at all. Without this it has only those of its regions and callees. */
+  effects?(view: View, op: Operation): readonly Effect[] | "unknown";
+}
+
+export interface OpSyntax {
+  /** Reads what follows the op's name. */
+  parse(parser: OpParser, state: OpState): void;
+  /** Writes what follows the op's name. */
+  print(printer: OpPrinter, op: Operation): void;
+  /** False sends an op that the custom form cannot spell to the generic form. */
+  canPrint?(op: Operation): boolean;
+  /** The dialect whose prefix ops directly inside this one may leave out. */
+  readonly defaultDialect?: string;
+}
+
+export interface OpSpec<Names extends string, A extends Attributes> extends OpRules<OpView<Names, A>> {
+  /** Operand names, in order. `...name` is variadic. */
+  readonly operands?: readonly Names[];
+  /** Its inherent attributes, which print as properties. An op may carry others too. */
+  readonly attributes?: A;
+  /** Default 1. */
+  readonly results?: number | "variadic";
+  /** Default 0. */
+  readonly regions?: number | "variadic";
+  /** Default 0. */
+  readonly successors?: number | "variadic";
+  readonly traits?: number;
+  /** The names of the ops that may directly hold it. */
+  readonly parents?: readonly string[];
+  readonly flow?: Flow;
+  readonly syntax?: OpSyntax;
+}
+
+const SEGMENT_SIZES = "operandSegmentSizes";
+const segmentSizes = attr.denseArrayOf(i32);
+let serials = 0;
+
+/** `View` is what `view` returns and `Input` what a builder takes. Bare, it stands for any op's definition. */
+export class OpDefinition<View = unknown, Input = unknown> {
+  /** A small number that is unique on this thread, for tables indexed by op. */
+  readonly serial: number = serials++;
+  readonly dialect: string;
+  readonly traits: number;
+  readonly rules: OpRules<View>;
+  readonly flow: Flow | undefined;
+  readonly syntax: OpSyntax | undefined;
+  readonly attributeNames: readonly string[];
+  private readonly operandNames: readonly string[];
+  private readonly variadic: readonly boolean[];
+  private readonly variadicCount: number;
+  private readonly codecs: readonly AttributeCodec<unknown>[];
+  // Ops of one kind mostly share their dictionary, since the parser shares what is spelled alike.
+  private decodedFrom: DictionaryAttr | undefined = undefined;
+  private decoded: unknown[] = [];
+
+  /** Use `defineOp`. An op with no `spec` is unregistered: it may have any structure and any effect. */
+  constructor(
+    readonly name: string,
+    readonly spec: (Omit<OpSpec<string, Attributes>, keyof OpRules<View>> & OpRules<View>) | undefined,
+  ) {
+    const operands = spec?.operands ?? [];
+    this.dialect = name.slice(0, Math.max(0, name.indexOf(".")));
+    this.traits = spec?.traits ?? 0;
+    const { verify, infer, fold, foldInts, canonicalize, effects }: OpRules<View> = spec ?? {
+      effects: () => "unknown",
+    };
+    this.rules = { verify, infer, fold, foldInts, canonicalize, effects };
+    this.flow = spec?.flow;
+    this.syntax = spec?.syntax;
+    this.variadic = operands.map((operand) => operand.startsWith("..."));
+    this.variadicCount = this.variadic.filter(Boolean).length;
+    this.operandNames = operands.map((operand) => operand.replace("...", ""));
+    this.attributeNames = Object.keys(spec?.attributes ?? {});
+    this.codecs = Object.values(spec?.attributes ?? {});
+  }
+
+  get isRegistered(): boolean {
+    return this.spec !== undefined;
+  }
+
+  /** Whether `op` is one of these. */
+  is(op: Operation | undefined): boolean {
+    return op !== undefined && op.definition.serial === this.serial;
+  }
+
+  /** The view of `op` if it is one of these: `tf.Reshape.match(value.op)`. */
+  match(op: Operation | undefined): View | undefined {
+    return op && this.is(op) ? this.view(op) : undefined;
+  }
+
+  isProperty(name: string): boolean {
+    return (
+      this.attributeNames.includes(name) || (name === SEGMENT_SIZES && (this.traits & Trait.SegmentedOperands) > 0)
+    );
+  }
+
+  /** Its operands and decoded attributes by name. Refuses an op with the wrong count or kind of either. */
+  view(op: Operation): View {
+    const view: Record<string, unknown> = {};
+    const { operands } = op;
+    const { operandNames, attributeNames } = this;
+    if (this.variadicCount === 0) {
+      if (operands.length !== operandNames.length && this.spec) {
+        invalid(`takes ${operandNames.length} operands, but has ${operands.length}`);
+      }
+      for (let i = 0; i < operandNames.length; i++) view[operandNames[i]] = operands[i];
+    } else {
+      let start = 0;
+      this.operandSizes(op).forEach((size, i) => {
+        view[operandNames[i]] = this.variadic[i] ? operands.slice(start, start + size) : operands[start];
+        start += size;
+      });
+    }
+    if (attributeNames.length) {
+      const values = this.decode(op.attributes);
+      for (let i = 0; i < attributeNames.length; i++) view[attributeNames[i]] = values[i];
+    }
+    // `defineOp` derives View from the same names and codecs.
+    return view as View;
+  }
+
+  /** The operand list and the attributes that `input` describes. */
+  encode(input: Input): { operands: Value[]; attributes: DictionaryAttr } {
+    // `defineOp` derives Input from the same names and codecs.
+    const groups = input as Record<string, Value | readonly Value[]>;
+    const fields = input as Record<string, unknown>;
+    const named = this.operandNames.map((name) => groups[name]);
+    const entries: NamedAttribute[] = [];
+    this.attributeNames.forEach((name, i) => {
+      const attribute = fields[name] === undefined ? undefined : this.codecs[i].encode(fields[name]);
+      if (attribute) entries.push([name, attribute]);
+    });
+    if (this.traits & Trait.SegmentedOperands) {
+      const sizes = segmentSizes.encode(named.map((group) => [group].flat().length));
+      if (sizes) entries.push([SEGMENT_SIZES, sizes]);
+    }
+    return { operands: this.variadicCount ? named.flat() : (named as Value[]), attributes: dictionaryAttr(entries) };
+  }
+
+  private decode(attributes: DictionaryAttr): unknown[] {
+    if (attributes !== this.decodedFrom) {
+      this.decoded = this.attributeNames.map((name, i) => decodeAttribute(name, this.codecs[i], attributes.get(name)));
+      this.decodedFrom = attributes;
+    }
+    return this.decoded;
+  }
+
+  private operandSizes(op: Operation): readonly number[] {
+    const count = op.operands.length;
+    if (this.traits & Trait.SegmentedOperands) {
+      const sizes = decodeAttribute(SEGMENT_SIZES, segmentSizes, op.attributes.get(SEGMENT_SIZES)) ?? [];
+      const fits =
+        sizes.length === this.variadic.length && sizes.every((n, i) => (this.variadic[i] ? n >= 0 : n === 1));
+      if (!fits || sizes.reduce((a, b) => a + b, 0) !== count) {
+        invalid(`has ${SEGMENT_SIZES} [${sizes.join(", ")}], which does not fit its ${count} operands`);
+      }
+      return sizes;
+    }
+    const fixed = this.variadic.length - this.variadicCount;
+    const share = (count - fixed) / this.variadicCount;
+    if (share < 0) invalid(`takes at least ${fixed} operands, but has ${count}`);
+    if (!Number.isInteger(share))
+      invalid(`needs ${this.variadicCount} operand lists of one length, but has ${count} operands`);
+    return this.variadic.map((isVariadic) => (isVariadic ? share : 1));
+  }
+}
+
+function decodeAttribute<T>(name: string, codec: AttributeCodec<T>, attribute: Attribute | undefined): T | undefined {
+  if (!attribute) return codec.isOptional ? codec.fallback : invalid(`requires attribute '${name}'`);
+  const value = codec.decode(attribute);
+  if (value === undefined)
+    invalid(`attribute '${name}' must be ${codec.expects}, but is ${attribute.text.slice(0, 80)}`);
+  return value;
+}
+
+export type ViewOf<Definition> = Definition extends OpDefinition<infer View, infer _> ? View : never;

@@ -1,0 +1,193 @@
+/** The grammar of `dense<...> : type` and `array<type: ...>`. */
+
+import { type Attribute, denseArrayAttr, denseStringsAttr, opaqueAttr } from "../attributes.ts";
+import { DenseAttr, denseFromBytes, denseFromHandle } from "../dense.ts";
+import { elementSize, scalarCodec, viewOf } from "../scalars.ts";
+import { elementCount, isStatic, sameShape, shapeText, type TensorType, type VectorType } from "../types.ts";
+import { MemorySource, readWeights, type WeightHandle } from "../weights.ts";
+import { scanLiteral, writeLiteral } from "./numbers.ts";
+import { Char, type Scanner } from "./scanner.ts";
+import { parseType } from "./types.ts";
+
+type Shaped = TensorType | VectorType;
+
+/** After the word `dense`. The type comes last, so the elements are first skipped, and read once it is known. */
+export function parseDense(scanner: Scanner): Attribute {
+  const opening = scanner.pos;
+  scanner.expect("<");
+  const start = scanner.mark();
+  skipElements(scanner);
+  scanner.expect(">");
+  const type = parseShapedType(scanner);
+  const end = scanner.pos;
+  const isNumeric = ["integer", "index", "float", "complex"].includes(type.element.kind);
+  scanner.pos = start;
+  let attribute: Attribute;
+  if (!isNumeric) attribute = parseStrings(scanner, type);
+  else if (!scalarCodec(type.element)) {
+    scanner.pos = opening;
+    attribute = opaqueAttr("dense", scanner.balanced(), type);
+  } else attribute = scanner.peek() === Char.Quote ? parseHex(scanner, type) : parseNumbers(scanner, type);
+  scanner.pos = end;
+  return attribute;
+}
+
+/** After `dense_handle`: the flat encoding's spelling of weights. */
+export function parseDenseHandle(scanner: Scanner): Attribute {
+  const resolve = scanner.weightSource ?? scanner.fail("expected an attribute");
+  scanner.expect("<");
+  const source = resolve(scanner.string());
+  scanner.expect(",");
+  const offset = scanner.integer();
+  scanner.expect(",");
+  const encoding = scanner.word() === "hex" ? "hex" : "raw";
+  scanner.expect(">");
+  const type = parseShapedType(scanner);
+  const byteLength = elementCount(type.shape) * elementSize(type.element);
+  return new DenseAttr(type, { source, offset, byteLength, encoding }, false);
+}
+
+/** After the word `array`. */
+export function parseDenseArray(scanner: Scanner): Attribute {
+  scanner.expect("<");
+  const at = scanner.mark();
+  const element = parseType(scanner);
+  const codec = element.kind === "complex" ? undefined : scalarCodec(element);
+  if (!codec) scanner.fail(`an array cannot hold ${element.text}`, at);
+  const view = new DataView(new ArrayBuffer(codec.size));
+  const literals: string[] = [];
+  const value = (): number => {
+    writeLiteral(scanner, scanner.mark(), scanLiteral(scanner), element, codec, view, 0);
+    literals.push(codec.literal(view, 0));
+    return codec.readNumber(view, 0);
+  };
+  if (scanner.take(":")) return denseArrayAttr(element, scanner.list(">", value), literals);
+  scanner.expect(">");
+  return denseArrayAttr(element, []);
+}
+
+const UP_TO_CLOSE = /[^">/{}:]*/y;
+
+function skipElements(scanner: Scanner): void {
+  do {
+    if (scanner.peek() === Char.Quote) scanner.skipString();
+    UP_TO_CLOSE.lastIndex = scanner.pos;
+    UP_TO_CLOSE.test(scanner.text);
+    scanner.pos = Math.min(UP_TO_CLOSE.lastIndex, scanner.end);
+  } while (scanner.sees('"') || (scanner.text.startsWith("//", UP_TO_CLOSE.lastIndex) && scanner.pos < scanner.end));
+}
+
+function parseShapedType(scanner: Scanner): Shaped {
+  scanner.expect(":");
+  const at = scanner.mark();
+  const type = parseType(scanner);
+  if ((type.kind !== "tensor" && type.kind !== "vector") || !isStatic(type.shape)) {
+    scanner.fail(`dense elements need a tensor or vector type of static shape, not ${type.text}`, at);
+  }
+  return type;
+}
+
+/** Calls `element` for each one in nested lists, or once for a splat, and checks the lists against the type. */
+function parseElements(scanner: Scanner, type: Shaped, element: () => void): void {
+  const start = scanner.pos;
+  const level = (): number[] => {
+    if (!scanner.takeChar(Char.LeftSquare)) {
+      element();
+      return SCALAR;
+    }
+    scanner.enter();
+    let inner: number[] | undefined;
+    let count = 0;
+    scanner.list("]", () => {
+      const at = scanner.mark();
+      const shape = level();
+      if (inner && !sameShape(inner, shape)) scanner.fail("the lists of a dense literal differ in shape", at);
+      inner = shape;
+      count++;
+    });
+    scanner.leave();
+    return [count, ...(inner ?? [])];
+  };
+  if (scanner.sees(">")) {
+    if (elementCount(type.shape) !== 0) scanner.fail(`${type.text} needs elements, but there are none`, start);
+    return;
+  }
+  const shape = level();
+  if (shape.length && !sameShape(shape, type.shape)) {
+    scanner.fail(`the elements have shape ${shapeText(shape)}, but the type is ${type.text}`, start);
+  }
+  scanner.expect(">");
+}
+const SCALAR: number[] = [];
+
+function parseStrings(scanner: Scanner, type: Shaped): Attribute {
+  const values: string[] = [];
+  parseElements(scanner, type, () => {
+    values.push(scanner.source.gapAt(scanner.pos + 3) ? scanner.hexString().slice(1, -1) : scanner.string());
+  });
+  return denseStringsAttr(type, elementCount(type.shape) ? values : []);
+}
+
+function parseNumbers(scanner: Scanner, type: Shaped): Attribute {
+  const { element } = type;
+  const part = element.kind === "complex" ? element.part : element;
+  const codec = scalarCodec(element) ?? scanner.fail(`${element.text} holds no numbers`);
+  // The type may claim any size, but the text cannot hold more elements than characters.
+  const capacity = scanner.sees("[") ? Math.min(elementCount(type.shape), scanner.end - scanner.pos) : 1;
+  const bytes = Buffer.allocUnsafe(capacity * elementSize(element));
+  const view = viewOf(bytes);
+  let offset = 0;
+  const number = (): void => {
+    const at = scanner.mark();
+    const literal = scanLiteral(scanner);
+    if (offset < bytes.length) writeLiteral(scanner, at, literal, part, codec, view, offset);
+    offset += codec.size;
+  };
+  const pair = (): void => {
+    scanner.expect("(");
+    number();
+    scanner.expect(",");
+    number();
+    scanner.expect(")");
+  };
+  parseElements(scanner, type, element.kind === "complex" ? pair : number);
+  return denseFromBytes(type, bytes);
+}
+
+function parseHex(scanner: Scanner, type: Shaped): Attribute {
+  const at = scanner.pos;
+  const handle = hexHandle(scanner);
+  scanner.expect(">");
+  const count = elementCount(type.shape);
+  const size = elementSize(type.element);
+  if (type.element.kind === "integer" && type.element.width === 1) {
+    return denseFromBytes(type, unpackBooleans(readWeights(handle), count) ?? wrongLength());
+  }
+  if (handle.byteLength === size) return denseFromBytes(type, readWeights(handle));
+  if (handle.byteLength !== count * size) wrongLength();
+  return handle.encoding === "hex" ? denseFromHandle(type, handle) : denseFromBytes(type, readWeights(handle));
+
+  function wrongLength(): never {
+    scanner.fail(`the hex literal holds ${handle.byteLength} bytes, but ${type.text} needs ${count * size}`, at);
+  }
+}
+
+function hexHandle(scanner: Scanner): WeightHandle {
+  const at = scanner.pos;
+  const gap = scanner.source.gapAt(at + 3);
+  const literal = scanner.string();
+  const bytes = Buffer.from(literal.slice(2), "hex");
+  if (!literal.startsWith("0x") || 2 * bytes.length + 2 !== literal.length) {
+    scanner.fail('expected "0x" and pairs of hex digits', literal.startsWith("0x") ? at + 3 + 2 * bytes.length : at);
+  }
+  if (gap) return { source: scanner.source.bytes, offset: gap.offset, byteLength: gap.length / 2, encoding: "hex" };
+  return { source: new MemorySource(bytes), offset: 0, byteLength: bytes.length, encoding: "raw" };
+}
+
+/** TensorFlow's MLIR packs eight `i1` to a byte; current MLIR gives each a byte. */
+function unpackBooleans(bytes: Uint8Array, count: number): Uint8Array | undefined {
+  if (bytes.length === 1 && (bytes[0] === 0 || bytes[0] === 0xff)) return Uint8Array.of(bytes[0] & 1);
+  if (bytes.length === count) return bytes.map((byte) => byte & 1);
+  if (bytes.length !== Math.ceil(count / 8)) return undefined;
+  return Uint8Array.from({ length: count }, (_, i) => (bytes[i >> 3] >> (i & 7)) & 1);
+}

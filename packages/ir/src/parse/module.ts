@@ -1,0 +1,151 @@
+/** The top level of a file: aliases, ops and trailing metadata. */
+
+import { opaqueAttr } from "../attributes.ts";
+import { builtin, createModule, FILE_METADATA } from "../builtin.ts";
+import { Block, type Operation, type Region } from "../operation.ts";
+import { parseAttribute } from "./attributes.ts";
+import { OpParser } from "./op-parser.ts";
+import { Char } from "./scanner.ts";
+import { Source, type Span } from "./source.ts";
+
+export interface ParseOptions {
+  /** Accept ops that no dialect defines. */
+  readonly allowUnregistered?: boolean;
+  /** Default: the whole text. */
+  readonly span?: Span;
+}
+
+/** A function whose body was skipped, and is empty until `load` is called. */
+export interface DeferredBody {
+  readonly fn: Operation;
+  /** About how many ops it has. */
+  readonly size: number;
+  /** The symbols that its body refers to. */
+  readonly references: readonly string[];
+  load(): void;
+}
+
+/** The module in the text, or a new one around its ops. Throws a DiagnosticError; does not verify. */
+export function parseModule(text: Source | string, options: ParseOptions = {}): Operation {
+  const source = typeof text === "string" ? Source.fromText(text) : text;
+  return new ModuleParser(source, options).module();
+}
+
+/** As `parseModule`, but only skims the functions' bodies, so that several threads can each parse their own. */
+export function parseModuleLazily(source: Source, options: ParseOptions = {}): [Operation, DeferredBody[]] {
+  const parser = new ModuleParser(source, options);
+  const skipped: (Omit<DeferredBody, "fn"> & { region: Region })[] = [];
+  parser.deferBody = (parseBody, region) => {
+    const start = parser.mark();
+    skipped.push({ region, ...parser.skimRegion(), load: () => parser.resume(start, parseBody) });
+  };
+  const module = parser.module();
+  parser.deferBody = undefined;
+  const deferred: DeferredBody[] = [];
+  for (const { region, ...body } of skipped) {
+    if (region.op?.parent === module) deferred.push({ fn: region.op, ...body });
+    else body.load();
+  }
+  return [module, deferred];
+}
+
+/** Files that are not MLIR text, by their first bytes. */
+const OTHER_FORMATS: readonly [RegExp, cause: string, remedy: string][] = [
+  [/^ML\xefR/, "MLIR bytecode", "Convert it to text with `mlir-opt FILE -o FILE.mlir`."],
+  [/^(\xff\xfe|\xfe\xff)/, "UTF-16 text", "Save it as UTF-8."],
+  [/^version https:\/\/git-lfs/, "a Git LFS pointer", "Fetch the real file with `git lfs pull`."],
+];
+
+const STRUCTURE = /[{}@/]|"(?:[^"\\\n]|\\.){0,4096}"|"/g;
+const CHARACTERS_PER_OP = 120;
+
+class ModuleParser extends OpParser {
+  constructor(source: Source, { allowUnregistered = false, span }: ParseOptions) {
+    super(source, span);
+    this.allowUnregistered = allowUnregistered;
+  }
+
+  module(): Operation {
+    if (this.pos === 0) this.checkFormat();
+    const location = this.source.locate(this.pos);
+    const top = new Block();
+    let metadata: string | undefined;
+    this.scope.openRegion();
+    for (let next = this.peek(); next >= 0; next = this.peek()) {
+      if (next === Char.Hash || next === Char.Bang) this.aliasDefinition();
+      else if (this.sees("{-#")) metadata = this.metadata();
+      else top.insert(this.op());
+    }
+    this.scope.closeRegion();
+    this.resolveLocations();
+    const { first } = top;
+    const isExplicit = first && !first.next && builtin.module.is(first);
+    if (isExplicit) first.detach();
+    const module = isExplicit ? first : createModule(location, top);
+    if (metadata) module.setAttribute(FILE_METADATA, opaqueAttr("#builtin.metadata", metadata));
+    return module;
+  }
+
+  /** Skips `{ ... }` by matching braces, and notes the symbols in it. */
+  skimRegion(): Pick<DeferredBody, "size" | "references"> {
+    const start = this.pos;
+    const references: string[] = [];
+    this.expect("{");
+    for (let depth = 1; depth > 0; ) {
+      STRUCTURE.lastIndex = this.pos;
+      if (!STRUCTURE.test(this.text) || STRUCTURE.lastIndex > this.end) this.fail("'{' is never closed", start);
+      const from = this.pos;
+      const last = STRUCTURE.lastIndex - 1;
+      const code = this.text.charCodeAt(last);
+      this.pos = last + 1;
+      if (code === Char.LeftBrace) depth++;
+      else if (code === Char.RightBrace) depth--;
+      else if (code === Char.At) {
+        this.pos = last;
+        references.push(this.symbol());
+      } else if (code !== Char.Quote) {
+        if (this.text[this.pos] === "/") this.pos = this.source.lineEndAt(last);
+      } else if (this.text.indexOf('"', from) === last) {
+        this.pos = last;
+        this.skipString();
+      }
+    }
+    return { size: Math.ceil((this.pos - start) / CHARACTERS_PER_OP), references };
+  }
+
+  resume(at: number, parse: () => void): void {
+    this.pos = at;
+    parse();
+    this.resolveLocations();
+  }
+
+  private checkFormat(): void {
+    const head = this.text.slice(0, 32);
+    for (const [pattern, cause, remedy] of OTHER_FORMATS) {
+      if (pattern.test(head)) this.fail(`this is ${cause}, not MLIR text`, 0, "wrong-format", remedy);
+    }
+    if (head.startsWith("\xef\xbb\xbf")) this.pos = 3;
+  }
+
+  private aliasDefinition(): void {
+    const at = this.pos++;
+    const name = this.text[at] + this.suffix();
+    if (name.includes(".")) this.fail("an alias's name cannot hold a '.'", at);
+    if (this.typeAliases.has(name) || this.attributeAliases.has(name)) this.fail(`${name} is defined twice`, at);
+    this.expect("=");
+    if (name.startsWith("!")) this.typeAliases.set(name, this.type());
+    else this.attributeAliases.set(name, parseAttribute(this));
+  }
+
+  /** `{-# ... #-}`, which holds the blobs of `dense_resource` attributes. */
+  private metadata(): string {
+    const start = this.pos + 3;
+    const end = this.text.indexOf("#-}", start);
+    if (end < 0 || end > this.end) this.fail("'{-#' is never closed");
+    this.pos = end + 3;
+    return this.text
+      .slice(start, end)
+      .replace(/\s*\n\s*/g, " ")
+      .trim();
+  }
+}

@@ -1,0 +1,60 @@
+/** The names under which values and blocks are printed. */
+
+import { Trait } from "../definition.ts";
+import type { Block, Operation, Value } from "../operation.ts";
+
+export interface Names {
+  /** Called before an isolated op, or the root, is printed. */
+  enter(op: Operation): void;
+  /** The name of the op's results, without `#index`. */
+  results(op: Operation): string;
+  argument(value: Value, block: Block): string;
+  block(block: Block): string;
+}
+
+/** `%0`, `%arg0` and `^bb0`, counted from the top of each function, as MLIR does. */
+export class CountedNames implements Names {
+  // An op's or an argument's number is kept in its `stamp`, negated, which no walk's mark ever equals.
+  private readonly labels = new Map<Block, number>();
+
+  enter(root: Operation): void {
+    let results = root.results.length && !root.has(Trait.Isolated) ? 1 : 0;
+    let args = 0;
+    if (results) root.stamp = -1;
+    const number = (owner: Operation): void => {
+      for (const { blocks } of owner.regions) {
+        for (let index = 0; index < blocks.length; index++) {
+          const block = blocks[index];
+          if (index) this.labels.set(block, index);
+          for (const argument of block.arguments) argument.stamp = -++args;
+          for (let op = block.first; op; op = op.next) {
+            if (op.results.length) op.stamp = -++results;
+            if (op.regions.length && !op.has(Trait.Isolated)) number(op);
+          }
+        }
+      }
+    };
+    number(root);
+  }
+
+  results(op: Operation): string {
+    return op.stamp < 0 ? `%${-op.stamp - 1}` : "%outside";
+  }
+
+  argument(value: Value): string {
+    return value.stamp < 0 ? `%arg${-value.stamp - 1}` : "%outside";
+  }
+
+  block(block: Block): string {
+    return `^bb${this.labels.get(block) ?? 0}`;
+  }
+}
+
+/** Names from the flat encoding's ids, which an op keeps through passes, so that a diff shows only the edit. */
+export const STABLE_NAMES: Names = {
+  enter: () => {},
+  results: (op) => `%${op.id}`,
+  argument: ({ index }, block) =>
+    block.parent?.has(Trait.Function) && block.region?.entry === block ? `%arg${index}` : `%arg${block.id}_${index}`,
+  block: (block) => `^bb${block.id}`,
+};

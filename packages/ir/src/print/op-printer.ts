@@ -1,0 +1,271 @@
+/** Prints ops, blocks and regions. Its public methods are what an op's custom syntax is written with. */
+
+import { type Attribute, type DictionaryAttr, visitAttributes } from "../attributes.ts";
+import { FILE_METADATA } from "../builtin.ts";
+import { type OpDefinition, Trait } from "../definition.ts";
+import { locationText } from "../location.ts";
+import type { Block, Operation, Region, Value } from "../operation.ts";
+import { nameText } from "../strings.ts";
+import { CountedNames, type Names, STABLE_NAMES } from "./names.ts";
+import { type Sink, StringSink } from "./sink.ts";
+
+export interface PrintOptions {
+  /** Use no custom syntax. */
+  readonly generic?: boolean;
+  readonly locations?: boolean;
+  /** Leave out the elements of constants that have more than this many and are not splats. */
+  readonly elideAbove?: number;
+  /** Name values by their stable ids. Only for IR that was decoded from the flat encoding. */
+  readonly stableNames?: boolean;
+  /** The nesting level of the first op, for text that will stand inside a module. */
+  readonly depth?: number;
+}
+
+export interface RegionOptions {
+  /** False when the syntax has already named the entry block's arguments. */
+  readonly entryArguments?: boolean;
+  /** False when the syntax implies the terminator. */
+  readonly terminator?: boolean;
+}
+
+/** Streams the op, and a final line break, to `sink`. */
+export function printTo(sink: Sink, op: Operation, options: PrintOptions = {}): void {
+  new OpPrinter(sink, options).root(op);
+}
+
+export function printToString(op: Operation, options: PrintOptions = {}): string {
+  const sink = new StringSink();
+  printTo(sink, op, options);
+  return sink.toString();
+}
+
+/** The dictionaries that the generic form prints as `<{...}>` and as `{...}`. */
+export function splitProperties({ attributes, definition }: Operation): [DictionaryAttr, DictionaryAttr] {
+  const isProperty = (name: string): boolean => definition.isProperty(name) || attributes.properties.includes(name);
+  return [attributes.filter(isProperty), attributes.filter((name) => !isProperty(name))];
+}
+
+const FLUSH_CHARACTERS = 1 << 15;
+
+export class OpPrinter {
+  private out = "";
+  private indent: string;
+  private defaultDialect = "builtin";
+  private readonly names: Names;
+  private readonly elideAbove: number;
+  /** The generic spelling of dictionaries that hold no weights. Ops share them, and so share this. */
+  private readonly spelled = new Map<DictionaryAttr, { definition: OpDefinition; text: string }>();
+
+  constructor(
+    private readonly sink: Sink,
+    private readonly options: PrintOptions,
+  ) {
+    this.names = options.stableNames ? STABLE_NAMES : new CountedNames();
+    this.elideAbove = options.elideAbove ?? Number.POSITIVE_INFINITY;
+    this.indent = "  ".repeat(options.depth ?? 0);
+  }
+
+  root(op: Operation): void {
+    if (!op.has(Trait.Isolated)) this.names.enter(op);
+    this.out += this.indent;
+    this.op(op);
+    const metadata = op.attributes.get(FILE_METADATA);
+    this.out += metadata?.kind === "opaque" ? `\n{-# ${metadata.body} #-}\n` : "\n";
+    this.flush();
+  }
+
+  write(text: string): this {
+    this.out += text;
+    return this;
+  }
+
+  /** A line break, and the current op's indentation. */
+  newline(): this {
+    return this.write(`\n${this.indent}`);
+  }
+
+  symbol(name: string): this {
+    return this.write(`@${nameText(name)}`);
+  }
+
+  /** `%0` or `%0#1`. */
+  name(value: Value): string {
+    const { op, argumentOf } = value;
+    if (!op) return argumentOf ? this.names.argument(value, argumentOf) : "%undefined";
+    return op.results.length === 1 ? this.names.results(op) : `${this.names.results(op)}#${value.index}`;
+  }
+
+  /** `%0, %1`. */
+  values(values: readonly Value[]): this {
+    for (let i = 0; i < values.length; i++) this.out += i ? `, ${this.name(values[i])}` : this.name(values[i]);
+    return this;
+  }
+
+  /** `type, type`. */
+  typesOf(values: readonly Value[]): this {
+    for (let i = 0; i < values.length; i++) this.out += i ? `, ${values[i].type.text}` : values[i].type.text;
+    return this;
+  }
+
+  /** ` %0, %1 : type, type`, or nothing. */
+  typedOperands(values: readonly Value[]): this {
+    return values.length ? this.write(" ").values(values).write(" : ").typesOf(values) : this;
+  }
+
+  /** `(type, type) -> type`. */
+  signature({ operands, results }: Operation): this {
+    this.write("(").typesOf(operands);
+    if (results.length === 1 && results[0].type.kind !== "function") return this.write(`) -> ${results[0].type.text}`);
+    return this.write(") -> (").typesOf(results).write(")");
+  }
+
+  successor(block: Block): this {
+    return this.write(this.names.block(block));
+  }
+
+  attribute(attribute: Attribute): this {
+    if (!this.needsCare(attribute)) return this.write(attribute.text);
+    switch (attribute.kind) {
+      case "dense":
+        if (attribute.count > this.elideAbove) this.out += "dense_resource<__elided__>";
+        else if (attribute.handle) {
+          this.write('dense<"0x').flush();
+          this.sink.weights(attribute.handle);
+          this.out += '">';
+        }
+        return this.write(` : ${attribute.type.text}`);
+      case "array":
+        return this.write("[")
+          .separated(attribute.elements, (element) => this.attribute(element))
+          .write("]");
+      case "dialect":
+        return this.write(`#${attribute.name}<`)
+          .separated(attribute.parameters, (it) => this.attribute(it))
+          .write(">");
+      case "dictionary":
+        this.write("{").separated(attribute.entries, ([name, value]) => {
+          this.write(nameText(name));
+          if (value.kind !== "unit") this.write(" = ").attribute(value);
+        });
+        return this.write("}");
+      default:
+        return this.write(attribute.text);
+    }
+  }
+
+  /** Calls `print` for each item, with commas between. */
+  separated<T>(items: readonly T[], print: (item: T, index: number) => void): this {
+    items.forEach((item, index) => {
+      if (index) this.out += ", ";
+      print(item, index);
+    });
+    return this;
+  }
+
+  /** ` {name = value}` for the attributes that the syntax has not spelled, or nothing. */
+  attributes(op: Operation, spelled: readonly string[] = [], keyword = " "): this {
+    if (!op.attributes.size) return this;
+    const rest = op.attributes.filter((name) => name !== FILE_METADATA && !spelled.includes(name));
+    return rest.size ? this.write(keyword).attribute(rest) : this;
+  }
+
+  /** ` attributes {name = value}`, or nothing. */
+  keywordAttributes(op: Operation, spelled: readonly string[] = []): this {
+    return this.attributes(op, spelled, " attributes ");
+  }
+
+  region(region: Region, { entryArguments = true, terminator = true }: RegionOptions = {}): this {
+    const { indent, defaultDialect } = this;
+    const owner = region.op;
+    this.defaultDialect = owner?.definition.syntax?.defaultDialect ?? "";
+    this.indent += "  ";
+    this.out += "{\n";
+    region.blocks.forEach((block, index) => {
+      // Without a label, an empty entry block would read back as no block, unless the op's syntax adds one.
+      const isLost = !block.first && (this.options.generic || !owner?.has(Trait.SymbolTable));
+      if (index || (entryArguments && (block.arguments.length || isLost))) this.label(block, indent);
+      for (let op = block.first; op && (terminator || op.next); op = op.next) {
+        this.out += this.indent;
+        this.op(op);
+        this.out += "\n";
+        if (this.out.length > FLUSH_CHARACTERS) this.flush();
+      }
+    });
+    this.indent = indent;
+    this.defaultDialect = defaultDialect;
+    return this.write(`${indent}}`);
+  }
+
+  /** The generic form, without result names or location. */
+  genericOp(op: Operation): this {
+    this.write(`"${op.name}"(`).values(op.operands).write(")");
+    if (op.successors.length)
+      this.write("[")
+        .separated(op.successors, (block) => this.successor(block))
+        .write("]");
+    if (op.attributes.size || op.regions.length) this.genericMiddle(op);
+    return this.write(" : ").signature(op);
+  }
+
+  private genericMiddle(op: Operation): void {
+    const { attributes, definition, regions } = op;
+    const known = regions.length ? undefined : this.spelled.get(attributes);
+    if (known?.definition === definition) {
+      this.out += known.text;
+      return;
+    }
+    const [properties, others] = splitProperties(op);
+    if (!regions.length && !this.needsCare(attributes)) {
+      const text = (properties.size ? ` <${properties.text}>` : "") + (others.size ? ` ${others.text}` : "");
+      this.spelled.set(attributes, { definition, text });
+      this.out += text;
+      return;
+    }
+    if (properties.size) this.write(" <").attribute(properties).write(">");
+    if (regions.length)
+      this.write(" (")
+        .separated(regions, (region) => this.region(region))
+        .write(")");
+    const rest = others.without([FILE_METADATA]);
+    if (rest.size) this.write(" ").attribute(rest);
+  }
+
+  private op(op: Operation): void {
+    const { results, definition } = op;
+    if (results.length) {
+      this.out +=
+        results.length === 1 ? `${this.names.results(op)} = ` : `${this.names.results(op)}:${results.length} = `;
+    }
+    if (op.has(Trait.Isolated)) this.names.enter(op);
+    const { syntax, name, dialect } = definition;
+    if (!syntax || this.options.generic || syntax.canPrint?.(op) === false) this.genericOp(op);
+    else {
+      const short = dialect === this.defaultDialect ? name.slice(dialect.length + 1) : name;
+      syntax.print(this.write(short.includes(".") ? name : short), op);
+    }
+    if (this.options.locations) this.out += ` loc(${locationText(op.location)})`;
+  }
+
+  private label(block: Block, indent: string): void {
+    this.write(indent).successor(block);
+    if (block.arguments.length) {
+      this.write("(").separated(block.arguments, (value) => this.write(`${this.name(value)}: ${value.type.text}`));
+      this.write(")");
+    }
+    this.write(":\n");
+  }
+
+  /** Whether its `text` will not do, because it holds weights or elements to elide. */
+  private needsCare(attribute: Attribute): boolean {
+    let found = false;
+    visitAttributes(attribute, (it) => {
+      found ||= it.kind === "dense" && (it.handle !== undefined || (!it.isSplat && it.count > this.elideAbove));
+    });
+    return found;
+  }
+
+  private flush(): void {
+    this.sink.text(this.out);
+    this.out = "";
+  }
+}

@@ -1,0 +1,169 @@
+/** Checks the structure that all IR must have, and then each op against its definition. */
+
+import { meetTypes } from "./compatibility.ts";
+import { Trait } from "./definition.ts";
+import { type Diagnostic, invalid, Refusal } from "./diagnostics.ts";
+import { BlockDominance } from "./dominance.ts";
+import { CONSTANTS } from "./knowledge.ts";
+import type { Block, Operation, Region, Value } from "./operation.ts";
+import { dialectNamed } from "./registry.ts";
+import { enclosing, SymbolTable, signatureAttributes } from "./symbols.ts";
+import type { Type } from "./types.ts";
+
+export interface VerifyOptions {
+  /** Whether declared result types are checked against shape rules. Off where shape inference runs next anyway. */
+  readonly shapes?: boolean;
+  /** Functions whose bodies are on another thread. They look like declarations, and are not checked here. */
+  readonly elsewhere?: (fn: Operation) => boolean;
+}
+
+const MAX_ERRORS = 100;
+
+/** The errors in `root`. An op that holds a broken op is not checked further. */
+export function verify(root: Operation, options: VerifyOptions = {}): Diagnostic[] {
+  const verifier = new Verifier(options);
+  verifier.op(root, new SymbolTable(enclosing(root.parent, Trait.SymbolTable) ?? root));
+  return verifier.errors;
+}
+
+class Verifier {
+  readonly errors: Diagnostic[] = [];
+  private readonly dominance = new Map<Region, BlockDominance>();
+  private readonly shapes: boolean;
+
+  constructor(private readonly options: VerifyOptions) {
+    this.shapes = options.shapes ?? true;
+  }
+
+  op(op: Operation, symbols: SymbolTable): void {
+    const { definition, operands } = op;
+    if (op.has(Trait.Function) && this.options.elsewhere?.(op)) return;
+    try {
+      for (let i = 0; i < operands.length; i++) this.operand(op, operands[i], i);
+      checkStructure(op);
+      const view = definition.view(op);
+      let inner = symbols;
+      if (op.regions.length) {
+        const errorsBefore = this.errors.length;
+        if (op.has(Trait.SymbolTable)) inner = this.symbolTable(op);
+        for (const region of op.regions) this.region(op, region, inner);
+        if (this.errors.length > errorsBefore) return;
+      }
+      const { rules } = definition;
+      rules.verify?.(view, op, symbols);
+      if (this.shapes && rules.infer) checkResults(op, rules.infer(view, op, CONSTANTS));
+      if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.report(error, op);
+    }
+  }
+
+  private report(refusal: Refusal, op: Operation): void {
+    if (refusal.fault === "input") this.errors.push(refusal.at(op));
+  }
+
+  private symbolTable(module: Operation): SymbolTable {
+    const symbols = new SymbolTable(module);
+    for (let op = module.regions[0].blocks[0]?.first; op; op = op.next) {
+      const name = op.attributes.string("sym_name");
+      if (name !== undefined && symbols.lookup(name) !== op) {
+        this.report(new Refusal("invalid-op", "input", `redefines the symbol @${name}`), op);
+      }
+    }
+    return symbols;
+  }
+
+  private region(owner: Operation, region: Region, symbols: SymbolTable): void {
+    const { blocks } = region;
+    if (owner.has(Trait.SingleBlock) && blocks.length !== 1) {
+      invalid(`needs one block in each region, but one has ${blocks.length}`);
+    }
+    const needsTerminator = blocks.length > 1 || (owner.definition.isRegistered && !owner.has(Trait.NoTerminator));
+    for (const block of blocks) {
+      const { last } = block;
+      if (needsTerminator && !last) invalid("has an empty block, which needs a terminator");
+      const errorsBefore = this.errors.length;
+      for (let op = block.first; op && this.errors.length < MAX_ERRORS; op = op.next) {
+        this.op(op, symbols);
+        // Later ops of a function would be judged on types that may be wrong. Symbols stand alone.
+        if (this.errors.length > errorsBefore && !owner.has(Trait.SymbolTable)) return;
+      }
+      if (needsTerminator && last?.definition.isRegistered && !last.has(Trait.Terminator)) {
+        this.report(new Refusal("invalid-op", "input", "ends a block, but is not a terminator"), last);
+      }
+    }
+  }
+
+  private operand(user: Operation, value: Value, index: number): void {
+    const home = value.block;
+    let op: Operation = user;
+    while (op.block !== home && (!home || op.block?.region !== home.region)) {
+      const { parent } = op;
+      if (!parent || parent.has(Trait.Isolated)) invalid(`uses as operand #${index} a value that is not in scope`);
+      op = parent;
+    }
+    if (!home || !op.block || !this.dominates(value, home, op, op.block)) {
+      invalid(`uses operand #${index} before it is defined`);
+    }
+  }
+
+  private dominates(value: Value, home: Block, op: Operation, block: Block): boolean {
+    if (home === block) {
+      if (!value.op || value.op.isBefore(op)) return true;
+      const owner = block.parent;
+      if (!owner || block.region?.blocks.length !== 1) return false;
+      return owner.has(Trait.GraphRegions) || !owner.definition.isRegistered;
+    }
+    const { region } = home;
+    if (!region) return false;
+    const dominance = this.dominance.get(region) ?? new BlockDominance(region);
+    this.dominance.set(region, dominance);
+    return dominance.dominates(home, block);
+  }
+}
+
+function checkCount(what: string, expected: number | "variadic", actual: number): void {
+  if (expected !== actual && expected !== "variadic") invalid(`needs ${expected} ${what}, but has ${actual}`);
+}
+
+function checkStructure(op: Operation): void {
+  if (op.next && (op.successors.length || op.has(Trait.Terminator))) invalid("must be the last op of its block");
+  for (const successor of op.successors) {
+    if (successor.region !== op.block?.region) invalid("branches to a block of another region");
+    if (successor === successor.region?.entry) invalid("branches to the entry block");
+  }
+  const type = op.has(Trait.Function) ? op.attributes.get("function_type") : undefined;
+  if (op.has(Trait.Function) && (type?.kind !== "type" || type.value.kind !== "function")) {
+    invalid("needs a function type as its 'function_type'");
+  }
+  const { spec } = op.definition;
+  if (!spec) return;
+  checkCount("results", spec.results ?? 1, op.results.length);
+  checkCount("regions", spec.regions ?? 0, op.regions.length);
+  checkCount("successors", spec.successors ?? 0, op.successors.length);
+  if (spec.parents && !spec.parents.includes(op.parent?.name ?? "")) {
+    invalid(`must be directly in ${spec.parents.map((name) => `'${name}'`).join(" or ")}`);
+  }
+}
+
+function checkResults(op: Operation, inferred: Type | readonly (Type | undefined)[] | undefined): void {
+  if (!inferred || inferred === op.results[0]?.type) return;
+  const types = "kind" in inferred ? [inferred] : inferred;
+  checkCount("results", types.length, op.results.length);
+  const accepts = dialectNamed(op.definition.dialect)?.acceptsResult ?? meetTypes;
+  types.forEach((type, i) => {
+    const declared = op.results[i].type;
+    if (type && type !== declared && !accepts(type, declared, op)) {
+      invalid(`result #${i} is declared as ${declared.text}, but its operands make it ${type.text}`);
+    }
+  });
+}
+
+function checkDialectAttributes(op: Operation, symbols: SymbolTable): void {
+  const dictionaries = op.has(Trait.Function)
+    ? [op.attributes, ...signatureAttributes(op, "arg_attrs"), ...signatureAttributes(op, "res_attrs")]
+    : [op.attributes];
+  const prefixes = new Set(dictionaries.flatMap(({ entries }) => entries.map(([name]) => name.split(".", 1)[0])));
+  for (const prefix of prefixes) dialectNamed(prefix)?.verifyAttributes?.(op, symbols);
+}
