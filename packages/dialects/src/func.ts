@@ -1,0 +1,176 @@
+/** The func dialect. */
+
+import {
+  arrayAttr,
+  attr,
+  type DictionaryAttr,
+  defineDialect,
+  defineOp,
+  functionType,
+  hasBody,
+  invalid,
+  NO_ATTRIBUTES,
+  type Operation,
+  type OpParser,
+  type OpPrinter,
+  type OpState,
+  Region,
+  type RegionArgument,
+  signatureAttributes,
+  signatureOf,
+  stringAttr,
+  symbolAttr,
+  symbolName,
+  Trait,
+  type Type,
+  typeAttr,
+  typeListText,
+  typesOf,
+  type Value,
+} from "@passmill/ir";
+
+defineDialect({ name: "func" });
+
+function checkTypes(what: string, values: readonly Value[], expected: readonly Type[], whose: string): void {
+  if (values.length !== expected.length || values.some((value, i) => value.type !== expected[i])) {
+    invalid(`has ${what} (${typeListText(typesOf(values))}), but ${whose} (${typeListText(expected)})`);
+  }
+}
+
+const dictionaries = attr.listOf(attr.dictionary).optional;
+
+export const func = defineOp("func.func", {
+  attributes: {
+    sym_name: attr.string,
+    function_type: attr.type,
+    sym_visibility: attr.oneOf("public", "private", "nested").or("public"),
+    arg_attrs: dictionaries,
+    res_attrs: dictionaries,
+  },
+  results: 0,
+  regions: 1,
+  traits: Trait.Function | Trait.Symbol | Trait.Isolated,
+  verify({ sym_visibility, arg_attrs, res_attrs }, op) {
+    const type = signatureOf(op);
+    if (hasBody(op)) checkTypes("arguments", op.body.arguments, type.inputs, "its signature takes");
+    else if (sym_visibility === "public") invalid("has no body, so it must be private");
+    for (const [list, types] of [
+      [arg_attrs, type.inputs],
+      [res_attrs, type.results],
+    ] as const) {
+      if (list && list.length !== types.length)
+        invalid(`has ${list.length} attribute lists for ${types.length} values`);
+      const plain = list?.flatMap(({ entries }) => entries).find(([name]) => !name.includes("."));
+      if (plain) invalid(`may give arguments and results only attributes with a dialect prefix, not '${plain[0]}'`);
+    }
+  },
+  effects: () => "unknown",
+  syntax: { defaultDialect: "func", parse: parseFunction, print: printFunction },
+});
+
+function parseFunction(parser: OpParser, state: OpState): void {
+  const visibility = ["private", "public", "nested"].find((word) => parser.takeWord(word));
+  const name = parser.symbol();
+  const args: RegionArgument[] = [];
+  const described = (type: Type): [Type, DictionaryAttr] => {
+    const attributes = parser.optionalDictionary();
+    parser.skipLocation();
+    return [type, attributes];
+  };
+  parser.expect("(");
+  const inputs = parser.list(")", () =>
+    described(parser.sees("%") ? args[args.push(parser.argument()) - 1].type : parser.type()),
+  );
+  if (args.length && args.length !== inputs.length) parser.fail("name all of the arguments, or none", state.at);
+  let results: [Type, DictionaryAttr][] = [];
+  if (parser.take("->")) {
+    results = parser.take("(") ? parser.list(")", () => described(parser.type())) : [[parser.type(), NO_ATTRIBUTES]];
+  }
+  parser.keywordAttributes(state);
+  const types = (list: typeof inputs): Type[] => list.map(([type]) => type);
+  const lists = (list: typeof inputs): ReturnType<typeof arrayAttr> | undefined =>
+    list.some(([, attributes]) => attributes.size) ? arrayAttr(list.map(([, attributes]) => attributes)) : undefined;
+  for (const [key, value] of [
+    ["sym_name", stringAttr(name)],
+    ["function_type", typeAttr(functionType(types(inputs), types(results)))],
+    ["sym_visibility", visibility && stringAttr(visibility)],
+    ["arg_attrs", lists(inputs)],
+    ["res_attrs", lists(results)],
+  ] as const) {
+    if (value) state.attributes = state.attributes.with(key, value);
+  }
+  state.regions.push(parser.sees("{") && !parser.sees("{-#") ? parser.region(args) : new Region());
+}
+
+function printFunction(printer: OpPrinter, op: Operation): void {
+  const { inputs, results } = signatureOf(op);
+  const visibility = op.attributes.string("sym_visibility");
+  const describe = (type: Type, attributes: DictionaryAttr): void => {
+    printer.write(type.text);
+    if (attributes.size) printer.write(" ").attribute(attributes);
+  };
+  printer.write(visibility ? ` ${visibility} ` : " ").symbol(symbolName(op));
+  printer.write("(").separated(signatureAttributes(op, "arg_attrs"), (attributes, i) => {
+    if (hasBody(op)) printer.write(`${printer.name(op.body.arguments[i])}: `);
+    describe(inputs[i], attributes);
+  });
+  printer.write(")");
+  if (results.length) {
+    const described = signatureAttributes(op, "res_attrs");
+    const isBare = results.length === 1 && results[0].kind !== "function" && !described[0].size;
+    printer.write(isBare ? " -> " : " -> (").separated(described, (attributes, i) => describe(results[i], attributes));
+    printer.write(isBare ? "" : ")");
+  }
+  printer.keywordAttributes(op, op.definition.attributeNames);
+  if (hasBody(op)) printer.write(" ").region(op.regions[0], { entryArguments: false });
+}
+
+export const Return = defineOp("func.return", {
+  operands: ["...values"],
+  results: 0,
+  traits: Trait.Terminator,
+  parents: ["func.func"],
+  verify({ values }, { parent }) {
+    if (parent) checkTypes("operands", values, signatureOf(parent).results, `@${symbolName(parent)} returns`);
+  },
+  syntax: {
+    parse(parser, state) {
+      parser.attributes(state);
+      state.operands = parser.typedOperands();
+    },
+    print: (printer, op) => printer.attributes(op).typedOperands(op.operands),
+  },
+});
+
+export const call = defineOp("func.call", {
+  operands: ["...args"],
+  attributes: { callee: attr.symbol },
+  results: "variadic",
+  flow: { kind: "call", callees: ["callee"] },
+  verify({ args, callee }, op, symbols) {
+    const { inputs, results } = signatureOf(
+      symbols.function(callee) ?? invalid(`calls @${callee}, which is no function`),
+    );
+    checkTypes("operands", args, inputs, `@${callee} takes`);
+    checkTypes("results", op.results, results, `@${callee} returns`);
+  },
+  syntax: {
+    parse(parser, state) {
+      state.attributes = state.attributes.with("callee", symbolAttr(parser.symbol()));
+      parser.expect("(");
+      const names = parser.list(")", () => parser.operand());
+      parser.attributes(state);
+      parser.expect(":");
+      const [inputs, results] = parser.signature();
+      state.operands = parser.resolve(names, inputs);
+      state.types = results;
+    },
+    print(printer, op) {
+      printer
+        .write(` ${op.attributes.get("callee")?.text}(`)
+        .values(op.operands)
+        .write(")");
+      printer.attributes(op, ["callee"]).write(" : ").signature(op);
+    },
+  },
+});

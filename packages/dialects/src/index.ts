@@ -1,0 +1,3 @@
+export * as func from "./func.ts";
+export * as tf from "./tf/index.ts";
+export * as tf_saved_model from "./tf-saved-model.ts";

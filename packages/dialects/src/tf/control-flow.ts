@@ -1,0 +1,161 @@
+/** Calls, branches and loops, in functional and region form. Drivers know them by their `flow`. */
+
+import {
+  attr,
+  calleesOf,
+  defineOp,
+  i1,
+  invalid,
+  type Operation,
+  type SymbolTable,
+  signatureOf,
+  Trait,
+  type Type,
+  tensorType,
+  typeListText,
+  typesOf,
+} from "@passmill/ir";
+import { castCompatible } from "./types.ts";
+
+interface Body {
+  readonly name: string;
+  readonly inputs: readonly Type[];
+  readonly results: readonly Type[];
+}
+
+function checkCompatible(what: string, a: readonly Type[], whose: string, b: readonly Type[]): void {
+  if (a.length !== b.length || a.some((type, i) => !castCompatible(type, b[i]))) {
+    invalid(`has ${what} (${typeListText(a)}), but ${whose} (${typeListText(b)})`);
+  }
+}
+
+/** The callees or regions of `op`. */
+function bodiesOf(op: Operation, symbols: SymbolTable): Body[] {
+  const callees = calleesOf(op).map((name) => {
+    const { inputs, results } = signatureOf(symbols.function(name) ?? invalid(`calls @${name}, which is no function`));
+    return { name: `@${name}`, inputs, results };
+  });
+  const regions = op.regions.map(({ entry }, index) => {
+    if (!Yield.is(entry.last)) invalid(`region #${index} must end in 'tf.Yield'`);
+    return { name: `region #${index}`, inputs: typesOf(entry.arguments), results: typesOf(entry.terminator.operands) };
+  });
+  return [...callees, ...regions];
+}
+
+/** For calls and branches, whose bodies each take `passed` and give the op's results. */
+function verifyBodies(op: Operation, symbols: SymbolTable, passed: readonly Type[]): void {
+  const bodies = bodiesOf(op, symbols);
+  if (!bodies.length) invalid("needs at least one branch");
+  for (const { name, inputs, results } of bodies) {
+    checkCompatible("operands", passed, `${name} takes`, inputs);
+    checkCompatible("results", typesOf(op.results), `${name} gives`, results);
+  }
+}
+
+function verifyLoop(op: Operation, symbols: SymbolTable, shapeInvariant: boolean): void {
+  const [condition, body] = bodiesOf(op, symbols);
+  const [operands, results] = [typesOf(op.operands), typesOf(op.results)];
+  // A condition region may pass its arguments on, after the predicate.
+  const predicates =
+    op.regions.length && condition.results.length === operands.length + 1 ? 1 : condition.results.length;
+  if (predicates !== 1) invalid(`needs one result from its condition, but gets ${condition.results.length}`);
+  if (op.regions.length && !castCompatible(condition.results[0], tensorType([], i1))) {
+    invalid(`needs a tensor<i1> from its condition, but gets ${condition.results[0].text}`);
+  }
+  checkCompatible("operands", operands, `${condition.name} takes`, condition.inputs);
+  checkCompatible("operands", operands, `${body.name} takes`, body.inputs);
+  checkCompatible("results", results, `${body.name} gives`, body.results);
+  // With `shape_invariant`, a value's shape may change from one trip to the next.
+  if (!shapeInvariant) checkCompatible("operands", operands, "its results are", results);
+  else if (operands.length !== results.length)
+    invalid(`has ${operands.length} operands, but ${results.length} results`);
+}
+
+function partitionedCall(name: string) {
+  return defineOp(name, {
+    operands: ["...args"],
+    attributes: {
+      f: attr.symbol,
+      config: attr.string.or(""),
+      config_proto: attr.string.or(""),
+      executor_type: attr.string.or(""),
+    },
+    results: "variadic",
+    flow: { kind: "call", callees: ["f"] },
+    verify: ({ args }, op, symbols) => verifyBodies(op, symbols, typesOf(args)),
+  });
+}
+
+export const PartitionedCall = partitionedCall("tf.PartitionedCall");
+export const StatefulPartitionedCall = partitionedCall("tf.StatefulPartitionedCall");
+
+export const LegacyCall = defineOp("tf.LegacyCall", {
+  operands: ["...args"],
+  attributes: { f: attr.symbol, _disable_call_shape_inference: attr.bool.or(false) },
+  results: "variadic",
+  flow: { kind: "call", callees: ["f"] },
+  verify: ({ args }, op, symbols) => verifyBodies(op, symbols, typesOf(args)),
+});
+
+export const If = defineOp("tf.If", {
+  operands: ["cond", "...input"],
+  attributes: { then_branch: attr.symbol, else_branch: attr.symbol, is_stateless: attr.bool },
+  results: "variadic",
+  flow: { kind: "branch", selector: "predicate", callees: ["then_branch", "else_branch"] },
+  verify: ({ input }, op, symbols) => verifyBodies(op, symbols, typesOf(input)),
+});
+
+export const IfRegion = defineOp("tf.IfRegion", {
+  operands: ["cond"],
+  attributes: { is_stateless: attr.bool, _then_func_name: attr.string.optional, _else_func_name: attr.string.optional },
+  results: "variadic",
+  regions: 2,
+  traits: Trait.SingleBlock,
+  flow: { kind: "branch", selector: "predicate" },
+  verify: (_, op, symbols) => verifyBodies(op, symbols, []),
+});
+
+export const Case = defineOp("tf.Case", {
+  operands: ["branch_index", "...input"],
+  attributes: { branches: attr.symbols, is_stateless: attr.bool },
+  results: "variadic",
+  flow: { kind: "branch", selector: "index", callees: ["branches"] },
+  verify: ({ input }, op, symbols) => verifyBodies(op, symbols, typesOf(input)),
+});
+
+export const CaseRegion = defineOp("tf.CaseRegion", {
+  operands: ["branch_index"],
+  attributes: { is_stateless: attr.bool },
+  results: "variadic",
+  regions: "variadic",
+  traits: Trait.SingleBlock,
+  flow: { kind: "branch", selector: "index" },
+  verify: (_, op, symbols) => verifyBodies(op, symbols, []),
+});
+
+const loopAttributes = { parallel_iterations: attr.int.or(10), is_stateless: attr.bool, shape_invariant: attr.flag };
+
+export const While = defineOp("tf.While", {
+  operands: ["...input"],
+  attributes: { cond: attr.symbol, body: attr.symbol, ...loopAttributes },
+  results: "variadic",
+  flow: { kind: "loop", callees: ["cond", "body"] },
+  verify: ({ shape_invariant }, op, symbols) => verifyLoop(op, symbols, shape_invariant),
+});
+
+export const WhileRegion = defineOp("tf.WhileRegion", {
+  operands: ["...input"],
+  attributes: loopAttributes,
+  results: "variadic",
+  regions: 2,
+  traits: Trait.SingleBlock,
+  flow: { kind: "loop" },
+  verify: ({ shape_invariant }, op, symbols) => verifyLoop(op, symbols, shape_invariant),
+});
+
+export const Yield = defineOp("tf.Yield", {
+  operands: ["...values"],
+  results: 0,
+  traits: Trait.Terminator,
+  parents: ["tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion", "tf.GeneratorDatasetRegion"],
+});

@@ -1,0 +1,75 @@
+/** The tf dialect itself, and the ops that every pass builds: constants, identities and casts. */
+
+import {
+  attr,
+  type DenseAttr,
+  defineDialect,
+  defineOp,
+  denseOf,
+  i32,
+  type Rewriter,
+  type Scalar,
+  Trait,
+  type Type,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
+import { castCompatible, withoutRef } from "./types.ts";
+
+defineDialect({
+  name: "tf",
+  allowsUnknownOps: true,
+  materialize: (rewriter, value, type) => rewriter.value(Const, { value }, type),
+  cast: (rewriter, x, type) => rewriter.value(Cast, { x, Truncate: false }, type),
+  acceptsResult: castCompatible,
+});
+
+export const Const = defineOp("tf.Const", {
+  attributes: { value: attr.any },
+  traits: Trait.Constant,
+  infer: ({ value }) => ("type" in value ? value.type : undefined),
+});
+
+export const Cast = defineOp("tf.Cast", {
+  operands: ["x"],
+  attributes: { Truncate: attr.bool.or(false) },
+  traits: Trait.Elementwise,
+  infer: ({ x }, op) => tensorType(x.shape, op.result.element),
+  fold: ({ x }, op) => (x.type === op.result.type ? x : undefined),
+});
+
+function identity(name: string) {
+  return defineOp(name, { operands: ["input"], traits: Trait.Identity, infer: ({ input }) => withoutRef(input.type) });
+}
+
+export const Identity = identity("tf.Identity");
+export const StopGradient = identity("tf.StopGradient");
+export const Snapshot = identity("tf.Snapshot");
+
+export const PreventGradient = defineOp("tf.PreventGradient", {
+  operands: ["input"],
+  attributes: { message: attr.string.or("") },
+  traits: Trait.Identity,
+  infer: ({ input }) => withoutRef(input.type),
+});
+
+export const IdentityN = defineOp("tf.IdentityN", {
+  operands: ["...input"],
+  results: "variadic",
+  traits: Trait.Identity,
+  infer: ({ input }) => input.map((value) => withoutRef(value.type)),
+});
+
+export const NoOp = defineOp("tf.NoOp", { results: 0 });
+
+export function constant(rewriter: Rewriter, value: DenseAttr): Value {
+  return rewriter.value(Const, { value }, value.type);
+}
+
+export function scalarConstant(rewriter: Rewriter, value: Scalar, element: Type = i32): Value {
+  return constant(rewriter, denseOf(tensorType([], element), [value]));
+}
+
+export function vectorConstant(rewriter: Rewriter, values: readonly Scalar[], element: Type = i32): Value {
+  return constant(rewriter, denseOf(tensorType([values.length], element), values));
+}

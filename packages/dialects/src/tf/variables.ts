@@ -1,0 +1,41 @@
+/** Resource variables: handles, reads and writes. */
+
+import { attr, defineOp, type Effect, i1, tensorType, type Value } from "@passmill/ir";
+import { subtypeOf } from "./types.ts";
+
+export function reads(handle: Value): Effect[] {
+  return [{ action: "read", on: handle }];
+}
+
+export function writes(handle: Value): Effect[] {
+  return [{ action: "write", on: handle }];
+}
+
+/** The effects of an op that reads each variable and then writes it. */
+export function updates(...handles: Value[]): Effect[] {
+  return handles.flatMap((handle) => [...reads(handle), ...writes(handle)]);
+}
+
+export const VarHandleOp = defineOp("tf.VarHandleOp", {
+  attributes: { container: attr.string.or(""), shared_name: attr.string.or("") },
+  effects: (_, op) => [{ action: "allocate", on: op.result }],
+});
+
+export const ReadVariableOp = defineOp("tf.ReadVariableOp", {
+  operands: ["resource"],
+  infer: ({ resource }) => subtypeOf(resource.type),
+  effects: ({ resource }) => reads(resource),
+});
+
+export const AssignVariableOp = defineOp("tf.AssignVariableOp", {
+  operands: ["resource", "value"],
+  attributes: { validate_shape: attr.bool.or(false) },
+  results: 0,
+  effects: ({ resource }) => writes(resource),
+});
+
+export const VarIsInitializedOp = defineOp("tf.VarIsInitializedOp", {
+  operands: ["resource"],
+  infer: () => tensorType([], i1),
+  effects: ({ resource }) => reads(resource),
+});

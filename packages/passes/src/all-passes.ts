@@ -1,0 +1,3 @@
+/** Every pass. Exporting one here registers it. */
+
+export { symbolDce } from "./symbol-dce.ts";

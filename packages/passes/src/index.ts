@@ -1,0 +1,8 @@
+import "@passmill/dialects";
+
+export * from "./manager/pass.ts";
+export * from "./manager/pass-manager.ts";
+export * from "./manager/pipeline.ts";
+export * from "./manager/program.ts";
+export * from "./opt.ts";
+export * from "./registry.ts";

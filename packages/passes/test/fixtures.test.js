@@ -1,0 +1,24 @@
+// Each fixtures/**/NAME.mlir starts with `// pipeline: ...`, and may hold several cases between `// -----` lines.
+// What it gives, diagnostics included, is NAME.out.mlir. `npx vitest run fixtures -u` rewrites those: read the diff.
+
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { printToString, renderDiagnostic, Source } from "@passmill/ir";
+import { expect, test } from "vitest";
+import { pipelineOf, transform } from "../src/index.ts";
+
+const root = join(import.meta.dirname, "fixtures");
+const names = readdirSync(root, { recursive: true }).filter((name) => /(?<!\.out)\.mlir$/.test(name));
+
+test.each(names.sort())("%s", async (name) => {
+  const text = readFileSync(join(root, name), "utf8");
+  const steps = pipelineOf(/^\/\/ pipeline:(.*)/.exec(text)[1]);
+  const source = Source.fromText(text, basename(name));
+  const outputs = source.chunks().map((span) => {
+    const { module, diagnostics } = transform(source, steps, { span, verifyEach: true, allowUnregistered: true });
+    expect(diagnostics.filter(({ fault }) => fault === "internal")).toEqual([]);
+    const said = diagnostics.map((it) => `${renderDiagnostic({ ...it, excerpt: undefined }).replace(/^/gm, "// ")}\n`);
+    return said.join("") + (module ? printToString(module) : "");
+  });
+  await expect(outputs.join("// -----\n")).toMatchFileSnapshot(join(root, name.replace(/\.mlir$/, ".out.mlir")));
+});

@@ -1,0 +1,1 @@
+export type * from "./compile-task.ts";
