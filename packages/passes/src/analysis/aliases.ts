@@ -1,0 +1,185 @@
+/**
+ * Which resource a handle may or must be.
+ *
+ * Each handle is traced back, on demand, through identities, casts, regions and callees to its *origins*: the places
+ * where a resource enters the function. Answers are kept, so make a new analysis after rerouting handles.
+ */
+
+import { tf } from "@passmill/dialects";
+import { calleesOf, type Operation, signatureAttributes, Trait, type Value } from "@passmill/ir";
+import type { Program } from "../manager/program.ts";
+import { summarizeCallees } from "./summaries.ts";
+
+/** An origin that means something outside its function, as plain data. */
+export type OuterOrigin =
+  /** Arguments with one `tf._resource_arg_unique_id` are all the first of them. */
+  | { readonly kind: "argument"; readonly index: number }
+  /** Whatever is registered under a container and a shared name. */
+  | { readonly kind: "named"; readonly name: string }
+  /** State that has no handle, such as a random generator. */
+  | { readonly kind: "global"; readonly name: string }
+  | { readonly kind: "unknown" };
+
+/** A fresh resource is made anew whenever the op of `value` runs. Within one analysis, `===` compares origins. */
+export type Origin = OuterOrigin | { readonly kind: "fresh"; readonly value: Value };
+
+export const UNKNOWN_ORIGIN: OuterOrigin = { kind: "unknown" };
+
+export interface AliasSummary {
+  /** What each result may be. Empty for a result that is no handle. */
+  readonly results: readonly (readonly OuterOrigin[])[];
+}
+
+export interface AliasOptions {
+  /** Assume, as TensorFlow does, that no caller passes one resource twice, or one that the callee also names. */
+  readonly distinctArguments?: boolean;
+}
+
+/** The shared name with which TensorFlow asks for a resource of its own. */
+const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+const UNIQUE_ID = "tf._resource_arg_unique_id";
+
+/** *Collective.* What each callee's results may be. */
+export function summarizeAliases(program: Program): ReadonlyMap<string, AliasSummary> {
+  return summarizeCallees<AliasSummary>(program, (fn, callees) => new Aliases(fn, callees).summary());
+}
+
+export class Aliases {
+  private readonly traced = new Map<Value, readonly Origin[]>();
+  private readonly interned = new Map<string | Value, Origin>();
+  private ids: readonly (string | undefined)[] | undefined = undefined;
+
+  /** A handle that comes from a callee with no summary is unknown. */
+  constructor(
+    private readonly fn: Operation,
+    private readonly callees: ReadonlyMap<string, AliasSummary> = new Map(),
+    private readonly options: AliasOptions = {},
+  ) {}
+
+  /** All that `handle` may be. */
+  originsOf(handle: Value): readonly Origin[] {
+    const known = this.traced.get(handle);
+    if (known) return known;
+    const origins = new Set<Origin>();
+    const reached = new Set([handle]);
+    for (const value of reached) {
+      for (const source of this.traced.get(value) ?? this.sourcesOf(value)) {
+        if ("kind" in source) origins.add(source);
+        else reached.add(source);
+      }
+    }
+    const list = [...origins];
+    // What can only lead to one origin leads to the same one.
+    for (const value of list.length === 1 ? reached : [handle]) this.traced.set(value, list);
+    return list;
+  }
+
+  /** The one origin that `handle` must have, if it is known. */
+  originOf(handle: Value): Origin | undefined {
+    const origins = this.originsOf(handle);
+    return origins.length === 1 && origins[0].kind !== "unknown" ? origins[0] : undefined;
+  }
+
+  mustAlias(a: Value, b: Value): boolean {
+    const origin = this.originOf(a);
+    return a === b || (origin !== undefined && origin === this.originOf(b));
+  }
+
+  mayAlias(a: Value, b: Value): boolean {
+    return this.originsOf(a).some((first) => this.originsOf(b).some((second) => this.mayOverlap(first, second)));
+  }
+
+  /** Whether two origins may be one resource. */
+  mayOverlap(a: Origin, b: Origin): boolean {
+    if (a === b) return true;
+    if (a.kind === "global" || b.kind === "global") return false;
+    if (a.kind === "unknown" || b.kind === "unknown") return true;
+    if (a.kind === "fresh" || b.kind === "fresh" || this.options.distinctArguments) return false;
+    if (a.kind !== "argument" || b.kind !== "argument") return a.kind !== b.kind;
+    const ids = this.uniqueIds();
+    return ids[a.index] === undefined || ids[b.index] === undefined;
+  }
+
+  /** This analysis's own object for `origin`. */
+  intern(origin: Origin): Origin {
+    if (origin.kind === "unknown") return UNKNOWN_ORIGIN;
+    const key =
+      origin.kind === "fresh"
+        ? origin.value
+        : origin.kind === "argument"
+          ? `${origin.index}`
+          : origin.kind + origin.name;
+    if (!this.interned.has(key)) this.interned.set(key, origin);
+    return this.interned.get(key) ?? origin;
+  }
+
+  /** What an origin within a callee of `op` may be here. */
+  originsAt(op: Operation, inner: OuterOrigin): readonly Origin[] {
+    if (inner.kind !== "argument") return [this.intern(inner)];
+    // On later trips a loop's callees get what the body gave, which is what its result stands for.
+    const kind = op.definition.flow?.kind;
+    const passed = kind === "loop" ? op.results[inner.index] : op.operands[inner.index + (kind === "branch" ? 1 : 0)];
+    return passed ? this.originsOf(passed) : [UNKNOWN_ORIGIN];
+  }
+
+  summary(): AliasSummary {
+    const exits = this.fn.regions[0].blocks.flatMap(({ last }) => (last && !last.successors.length ? [last] : []));
+    const outer = (origin: Origin): OuterOrigin => (origin.kind === "fresh" ? UNKNOWN_ORIGIN : origin);
+    const results = (exits[0]?.operands ?? []).map(({ type }, index) =>
+      tf.isResource(type) ? [...new Set(exits.flatMap((exit) => this.originsOf(exit.operands[index]).map(outer)))] : [],
+    );
+    return { results };
+  }
+
+  /** One step back from `value`. */
+  private sourcesOf(value: Value): readonly (Value | Origin)[] {
+    const { op, index } = value;
+    if (!tf.isResource(value.type)) return [this.allocationOf(value)];
+    if (!op) return this.sourcesOfArgument(value);
+    if (op.has(Trait.Identity) || tf.Cast.is(op)) return [op.operands[index]];
+    const kind = op.definition.flow?.kind;
+    if (!kind) return [this.allocationOf(value)];
+    const isLoop = kind === "loop";
+    const sources: (Value | Origin)[] = isLoop ? [op.operands[index]] : [];
+    if (isLoop && op.regions.length) return [...sources, op.regions[1].entry.terminator.operands[index]];
+    for (const { blocks } of op.regions) {
+      sources.push((blocks.length === 1 && blocks[0].last?.operands[index]) || UNKNOWN_ORIGIN);
+    }
+    const passed = isLoop ? op.results : op.operands.slice(kind === "branch" ? 1 : 0);
+    for (const callee of calleesOf(op).slice(isLoop ? 1 : 0)) {
+      for (const inner of this.callees.get(callee)?.results[index] ?? [UNKNOWN_ORIGIN]) {
+        sources.push(inner.kind === "argument" ? passed[inner.index] : this.intern(inner));
+      }
+    }
+    return sources;
+  }
+
+  private sourcesOfArgument({ argumentOf: block, index }: Value): readonly (Value | Origin)[] {
+    const owner = block?.parent;
+    if (!owner || block.region?.entry !== block) return [UNKNOWN_ORIGIN];
+    if (owner === this.fn) {
+      const ids = this.uniqueIds();
+      return [this.intern({ kind: "argument", index: ids[index] === undefined ? index : ids.indexOf(ids[index]) })];
+    }
+    const kind = owner.definition.flow?.kind;
+    if (kind === "loop") return [owner.results[index]];
+    const isPassed = kind === "scope" && owner.operands.length === block.arguments.length;
+    return [isPassed ? owner.operands[index] : UNKNOWN_ORIGIN];
+  }
+
+  private allocationOf(value: Value): Origin {
+    const { op } = value;
+    const effects = op?.definition.rules.effects?.(op.definition.view(op), op);
+    if (!op || !effects || effects === "unknown") return UNKNOWN_ORIGIN;
+    if (!effects.some(({ action, on }) => action === "allocate" && on === value)) return UNKNOWN_ORIGIN;
+    const name = op.attributes.string("shared_name") ?? "";
+    // A variable is looked up even under the empty name. Other resources are then private to their op.
+    if (name === ANONYMOUS || (!name && !tf.VarHandleOp.is(op))) return this.intern({ kind: "fresh", value });
+    return this.intern({ kind: "named", name: JSON.stringify([op.attributes.string("container") ?? "", name]) });
+  }
+
+  private uniqueIds(): readonly (string | undefined)[] {
+    this.ids ??= signatureAttributes(this.fn, "arg_attrs").map((attributes) => attributes.get(UNIQUE_ID)?.text);
+    return this.ids;
+  }
+}

@@ -1,0 +1,176 @@
+/**
+ * What an op does besides giving its results: its own effects, and those of its regions and callees.
+ *
+ * Every pass that moves, merges or removes an op asks here.
+ */
+
+import { tf } from "@passmill/dialects";
+import { calleesOf, type Effect, type Operation, signatureOf, Trait } from "@passmill/ir";
+import type { Program } from "../manager/program.ts";
+import {
+  Aliases,
+  type AliasOptions,
+  type AliasSummary,
+  type Origin,
+  type OuterOrigin,
+  UNKNOWN_ORIGIN,
+} from "./aliases.ts";
+import { summarizeCallees } from "./summaries.ts";
+
+/** Actions, as bits. */
+export const Action = { read: 1, write: 2, allocate: 4, free: 8 } as const satisfies Record<Effect["action"], number>;
+
+/** The actions that others can observe. */
+export const CHANGES: number = Action.write | Action.free;
+
+export interface Footprint {
+  /** It may do anything at all. */
+  readonly isUnknown: boolean;
+  /** The `Action` bits for each resource. */
+  readonly actions: ReadonlyMap<Origin, number>;
+}
+
+export interface EffectSummary extends AliasSummary {
+  readonly isUnknown: boolean;
+  readonly actions: readonly (readonly [OuterOrigin, number])[];
+}
+
+export type EffectSummaries = ReadonlyMap<string, EffectSummary>;
+
+const NOTHING: Footprint = { isUnknown: false, actions: new Map() };
+
+/** *Collective.* The effects and the aliases of each callee. */
+export function summarizeEffects(program: Program, options?: AliasOptions): EffectSummaries {
+  return summarizeCallees<EffectSummary>(program, (fn, callees) => new Effects(fn, callees, options).summary());
+}
+
+/** Whether any of the `Action` bits may be among what it does. */
+export function mayDo({ isUnknown, actions }: Footprint, bits: number): boolean {
+  if (isUnknown) return true;
+  if (actions.size) for (const action of actions.values()) if (action & bits) return true;
+  return false;
+}
+
+/** Whether the op is marked as depending on its operands alone. */
+export function isStateless(op: Operation): boolean {
+  return op.attributes.get("is_stateless")?.text === "true";
+}
+
+/** Using a TensorFlow 1 reference reads its variable. */
+function usesReference({ operands }: Operation): boolean {
+  for (let i = 0; i < operands.length; i++) {
+    const { type, element } = operands[i];
+    if (element.kind === "dialect" && tf.withoutRef(type) !== type) return true;
+  }
+  return false;
+}
+
+class Tally implements Footprint {
+  isUnknown = false;
+  readonly actions = new Map<Origin, number>();
+
+  add(origins: readonly Origin[], bits: number): void {
+    for (const origin of origins) this.actions.set(origin, (this.actions.get(origin) ?? 0) | bits);
+  }
+
+  include(other: Footprint): void {
+    this.isUnknown ||= other.isUnknown;
+    for (const [origin, bits] of other.actions) this.add([origin], bits);
+  }
+}
+
+/** Answers for ops with regions are kept. They stay safe while effects are only removed or moved outwards. */
+export class Effects {
+  readonly aliases: Aliases;
+  private readonly kept = new Map<Operation, Footprint>();
+
+  /** A callee with no summary may do anything. */
+  constructor(
+    private readonly fn: Operation,
+    private readonly callees: EffectSummaries = new Map(),
+    options?: AliasOptions,
+  ) {
+    this.aliases = new Aliases(fn, callees, options);
+  }
+
+  of(op: Operation): Footprint {
+    const { rules, flow } = op.definition;
+    if (!rules.effects && !flow && !op.regions.length && !usesReference(op)) return NOTHING;
+    if (!op.regions.length) return this.measure(op);
+    const footprint = this.kept.get(op) ?? this.measure(op);
+    this.kept.set(op, footprint);
+    return footprint;
+  }
+
+  /** Whether it has no effect at all, so that it may be merged with its like, and moved past anything. */
+  isPure(op: Operation): boolean {
+    const { isUnknown, actions } = this.of(op);
+    return !isUnknown && actions.size === 0;
+  }
+
+  /** Whether nobody could tell that it did not run, were its results unused. This never relies on a kept answer. */
+  isRemovable(op: Operation): boolean {
+    if (op.has(Trait.Terminator | Trait.Symbol)) return false;
+    if (op.regions.length) this.kept.clear();
+    return !mayDo(this.of(op), CHANGES);
+  }
+
+  /** Whether `writer` may change something that `reader` uses. */
+  mayDisturb(writer: Footprint, reader: Footprint): boolean {
+    if (reader.isUnknown) return mayDo(writer, CHANGES);
+    for (const [used, how] of reader.actions) {
+      if (how === Action.allocate) continue;
+      if (writer.isUnknown) return true;
+      for (const [origin, bits] of writer.actions) {
+        if (bits & CHANGES && this.aliases.mayOverlap(origin, used)) return true;
+      }
+    }
+    return false;
+  }
+
+  summary(): EffectSummary {
+    const tally = new Tally();
+    this.tallyRegions(this.fn, tally);
+    // What happens to a resource that is made here is nobody else's concern, unless a result can hold its handle.
+    const canEscape = signatureOf(this.fn).results.some((type) => tf.isResource(type) || tf.isVariant(type));
+    const actions = [...tally.actions].flatMap(([origin, bits]): [OuterOrigin, number][] =>
+      origin.kind !== "fresh" ? [[origin, bits]] : canEscape ? [[UNKNOWN_ORIGIN, bits]] : [],
+    );
+    return { ...this.aliases.summary(), isUnknown: tally.isUnknown, actions };
+  }
+
+  private measure(op: Operation): Footprint {
+    const { aliases } = this;
+    const { definition } = op;
+    const tally = new Tally();
+    const own = definition.rules.effects?.(definition.view(op), op) ?? [];
+    if (own === "unknown") tally.isUnknown = true;
+    else {
+      for (const { action, on } of own) {
+        const origins = typeof on === "string" ? [aliases.intern({ kind: "global", name: on })] : aliases.originsOf(on);
+        tally.add(origins, Action[action]);
+      }
+    }
+    if (usesReference(op)) tally.add([UNKNOWN_ORIGIN], Action.read);
+    this.tallyRegions(op, tally);
+    for (const name of calleesOf(op)) {
+      const callee = this.callees.get(name);
+      tally.isUnknown ||= callee?.isUnknown ?? true;
+      for (const [origin, bits] of callee?.actions ?? []) tally.add(aliases.originsAt(op, origin), bits);
+    }
+    // The mark vouches for what we do not know. It does not outweigh an effect that we can see.
+    if (tally.isUnknown && isStateless(op)) tally.isUnknown = false;
+    return tally;
+  }
+
+  private tallyRegions(op: Operation, tally: Tally): void {
+    for (const region of op.regions) {
+      for (const block of region.blocks) {
+        for (let inner = block.first; inner; inner = inner.next) {
+          const footprint = this.of(inner);
+          if (footprint !== NOTHING) tally.include(footprint);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { parseModule, Source } from "@passmill/ir";
+import { expect, test } from "vitest";
+import { Effects, summarizeEffects } from "../src/analysis/effects.ts";
+import { Program } from "../src/index.ts";
+
+const R = "tensor<!tf_type.resource<tensor<f32>>>";
+const F = "tensor<f32>";
+const B = "tensor<i1>";
+const variable = (name) => `"tf.VarHandleOp"() {shared_name = "${name}"} : () -> ${R}`;
+
+/** The analysis of @main, its top-level ops, and the values that it returns. */
+function analyse(text) {
+  const program = new Program(parseModule(Source.fromText(text, "test.mlir"), {}));
+  const main = program.symbols.function("main");
+  const effects = new Effects(main, summarizeEffects(program));
+  return { effects, aliases: effects.aliases, ops: main.body.ops(), returned: main.body.terminator.operands };
+}
+
+test("handles are traced through identities, callees and loops", () => {
+  const { aliases, returned } = analyse(`
+    func.func private @go(%a: ${R}, %b: ${R}, %c: ${R}) -> ${B} { %p = "tf.Go"() : () -> ${B}
+      return %p : ${B} }
+    func.func private @swap(%a: ${R}, %b: ${R}, %c: ${R}) -> (${R}, ${R}, ${R}) { return %b, %a, %c : ${R}, ${R}, ${R} }
+    func.func @main() -> (${R}, ${R}, ${R}, ${R}, ${R}) {
+      %a = ${variable("a")}
+      %b = ${variable("b")}
+      %c = ${variable("c")}
+      %same = ${variable("c")}
+      %i = "tf.Identity"(%same) : (${R}) -> ${R}
+      %s:3 = call @swap(%a, %b, %c) : (${R}, ${R}, ${R}) -> (${R}, ${R}, ${R})
+      %w:3 = "tf.While"(%a, %b, %c) {cond = @go, body = @swap, is_stateless = false} : (${R}, ${R}, ${R}) -> (${R}, ${R}, ${R})
+      return %b, %i, %s#0, %w#0, %w#2 : ${R}, ${R}, ${R}, ${R}, ${R}
+    }`);
+  const [b, c, swapped, either, kept] = returned;
+  expect([aliases.mustAlias(swapped, b), aliases.mustAlias(kept, c), aliases.mayAlias(either, b)]).not.toContain(false);
+  expect([aliases.mustAlias(either, b), aliases.mayAlias(either, c), aliases.mayAlias(b, c)]).not.toContain(true);
+});
+
+test("arguments may be one resource unless their ids differ", () => {
+  const id = (n) => `${R} {tf._resource_arg_unique_id = ${n}}`;
+  const { aliases, returned } = analyse(`
+    func.func @main(%a: ${id(0)}, %b: ${id(1)}, %c: ${id(0)}, %d: ${R}) -> (${R}, ${R}, ${R}, ${R}) {
+      return %a, %b, %c, %d : ${R}, ${R}, ${R}, ${R}
+    }`);
+  const [a, b, c, d] = returned;
+  expect([aliases.mayAlias(a, b), aliases.mustAlias(a, c), aliases.mayAlias(a, d)]).toEqual([false, true, true]);
+});
+
+test("a call has the effects of its callees, on what it passes", () => {
+  const { effects, ops } = analyse(`
+    func.func private @set(%v: ${R}, %x: ${F}) { "tf.AssignVariableOp"(%v, %x) : (${R}, ${F}) -> ()
+      return }
+    func.func private @outer(%x: ${F}, %v: ${R}) { call @set(%v, %x) : (${R}, ${F}) -> ()
+      return }
+    func.func private @forever() { call @forever() : () -> ()
+      return }
+    func.func @main(%x: ${F}) {
+      %a = ${variable("a")}
+      %b = ${variable("b")}
+      call @outer(%x, %a) : (${F}, ${R}) -> ()
+      %0 = "tf.ReadVariableOp"(%a) : (${R}) -> ${F}
+      %1 = "tf.ReadVariableOp"(%b) : (${R}) -> ${F}
+      call @forever() : () -> ()
+      "tf.Mystery"() : () -> ()
+      "tf.Mystery"() {is_stateless = true} : () -> ()
+      return
+    }`);
+  const [call, readA, readB] = ops.slice(2).map((op) => effects.of(op));
+  expect([effects.mayDisturb(call, readA), effects.mayDisturb(call, readB)]).toEqual([true, false]);
+  expect(ops.map((op) => +effects.isRemovable(op)).join("")).toBe("110110010");
+});
