@@ -1,0 +1,44 @@
+/** Values that are other values under another name: through identities, scopes, and loops that leave them alone. */
+
+import { type Knowledge, type Operation, Trait, type Value } from "@passmill/ir";
+
+/** The value that `value` copies, as far back as can be seen. `across` looks through one more kind of op. */
+export function originOf(value: Value, across?: (value: Value) => Value | undefined): Value {
+  const seen = new Set<Value>();
+  let current = value;
+  while (current.op && !seen.has(current)) {
+    seen.add(current);
+    const { op, index } = current;
+    let source: Value | undefined;
+    if (op.has(Trait.Identity)) source = op.operands[index];
+    else if (op.definition.flow?.kind === "scope") source = op.regions[0]?.blocks[0]?.last?.operands[index];
+    else source = invariantSource(current, across) ?? across?.(current);
+    if (!source) break;
+    current = source;
+  }
+  return current;
+}
+
+/** For a result or a block argument of a region loop that passes it on unchanged: the loop's operand. */
+export function invariantSource(value: Value, across?: (value: Value) => Value | undefined): Value | undefined {
+  const loop = value.op ?? value.argumentOf?.parent;
+  if (loop?.definition.flow?.kind !== "loop" || loop.regions.length !== 2) return undefined;
+  const { index } = value;
+  const [condition, body] = loop.regions.map((region) => region.entry);
+  // A condition may pass its arguments on, after the predicate.
+  const passed = condition.terminator.operands.at(index + 1);
+  if (passed && originOf(passed, across) !== condition.arguments[index]) return undefined;
+  return originOf(body.terminator.operands[index], across) === body.arguments[index] ? loop.operands[index] : undefined;
+}
+
+/** Which body a branch takes, if its selector is known. */
+export function takenBody(op: Operation, known: Knowledge, bodies: number = op.regions.length): number | undefined {
+  const { flow } = op.definition;
+  const selector = flow?.kind === "branch" ? known.constant(op.operands[0]) : undefined;
+  if (!selector) return undefined;
+  const value = selector.splatNumber();
+  if (flow?.selector === "index") return value === undefined || (value >= 0 && value < bodies) ? value : bodies - 1;
+  // A predicate that is not a scalar is true when it has elements.
+  if (selector.shape.length) return selector.count ? 0 : 1;
+  return selector.element.kind === "complex" ? undefined : value === 0 ? 1 : 0;
+}
