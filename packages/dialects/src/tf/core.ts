@@ -1,4 +1,4 @@
-/** The tf dialect itself, and the ops that every pass builds: constants, identities and casts. */
+/** The tf dialect itself, and the ops that every pass builds: constants and identities. */
 
 import {
   attr,
@@ -14,6 +14,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { Cast } from "./casts.ts";
 import { castCompatible, withoutRef } from "./types.ts";
 
 defineDialect({
@@ -28,14 +29,6 @@ export const Const = defineOp("tf.Const", {
   attributes: { value: attr.any },
   traits: Trait.Constant,
   infer: ({ value }) => ("type" in value ? value.type : undefined),
-});
-
-export const Cast = defineOp("tf.Cast", {
-  operands: ["x"],
-  attributes: { Truncate: attr.bool.or(false) },
-  traits: Trait.Elementwise,
-  infer: ({ x }, op) => tensorType(x.shape, op.result.element),
-  fold: ({ x }, op) => (x.type === op.result.type ? x : undefined),
 });
 
 function identity(name: string) {

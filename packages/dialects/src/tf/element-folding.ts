@@ -1,0 +1,149 @@
+/** Folds elementwise ops on small constants, splats and partly known shapes. */
+
+import {
+  type DenseAttr,
+  denseOf,
+  elementCount,
+  type IntegerType,
+  i1,
+  type Knowledge,
+  type PartialInts,
+  type Scalar,
+  type Shape,
+  scalarCodec,
+  type Type,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
+import { broadcastIndices, tryBroadcast } from "./broadcast.ts";
+
+/** A folder makes no constant with more elements than this, splats aside. */
+export const MAX_FOLDED_ELEMENTS = 4096;
+
+/**
+ * An op on single elements. Undefined declines. Integers (and booleans, as 0 or 1) wrap afterwards and floats are
+ * rounded once, so `float` is only for operations that IEEE 754 rounds exactly: every back end agrees on those.
+ */
+export interface Kernel {
+  int?(x: bigint, y: bigint, z: bigint, type: IntegerType): bigint | boolean | undefined;
+  float?(x: number, y: number, z: number): number | boolean | undefined;
+}
+
+export const larger = (x: bigint, y: bigint): bigint => (x - y > 0n ? x : y);
+export const smaller = (x: bigint, y: bigint): bigint => (x - y < 0n ? x : y);
+
+/** The value's constant, if it is real and cheap to read. */
+export function smallConstant(value: Value, known: Knowledge): DenseAttr | undefined {
+  const constant = known.constant(value);
+  if (!constant || constant.handle || constant.element.kind === "complex") return undefined;
+  return scalarCodec(constant.element) && (constant.isSplat || constant.count <= MAX_FOLDED_ELEMENTS)
+    ? constant
+    : undefined;
+}
+
+/** Whether every element of the value is known to be `number`. */
+export function isSplatOf(value: Value, number: number, known: Knowledge): boolean {
+  const constant = known.constant(value);
+  if (constant?.splatNumber() !== number) return false;
+  return constant.element.kind !== "complex" || constant.reshaped([]).numbers()[1] === 0;
+}
+
+/** The constant with a splat cut down to one element. */
+export function compact(constant: DenseAttr): DenseAttr {
+  return constant.isSplat ? constant.reshaped([]) : constant;
+}
+
+/** Back ends differ on whether they flush subnormal numbers to zero, so those are left to run time. */
+export function isSubnormal(value: Scalar, type: Type): boolean {
+  if (type.kind !== "float" || !type.format || typeof value !== "number") return false;
+  return value !== 0 && Math.abs(value) < 2 ** (1 - type.format.bias);
+}
+
+/** The kernel over constant operands, broadcast against each other. The last operand's type picks the kernel. */
+export function foldElements(
+  kernel: Kernel,
+  operands: readonly Value[],
+  element: Type,
+  known: Knowledge,
+): DenseAttr | undefined {
+  const constants: DenseAttr[] = [];
+  let shape: Shape | undefined = [];
+  for (const operand of operands) {
+    const constant = smallConstant(operand, known);
+    shape = constant && tryBroadcast(shape, constant.shape);
+    if (!constant || !shape) return undefined;
+    constants.push(constant);
+  }
+  const type = tensorType(shape, element);
+  if (elementCount(shape) === 0) return denseOf(type, []);
+  const computed = constants.every((constant) => constant.isSplat) ? [] : shape;
+  if (elementCount(computed) > MAX_FOLDED_ELEMENTS) return undefined;
+
+  const columns = <T>(read: (constant: DenseAttr) => T[]): T[][] =>
+    constants.map(compact).map((constant) => {
+      const values = read(constant);
+      return broadcastIndices(constant.shape, computed).map((index) => values[index]);
+    });
+  const source = constants[constants.length - 1].element;
+  const { int, float } = kernel;
+  let results: (Scalar | undefined)[];
+  if (source.kind === "integer" && int) {
+    const [x, y = x, z = x] = columns((constant) => constant.bigints());
+    results = x.map((_, i) => int(x[i], y[i], z[i], source));
+  } else if (source.kind === "float" && float) {
+    const numbers = columns((constant) => constant.numbers());
+    if (numbers.some((column) => column.some((value) => isSubnormal(value, source)))) return undefined;
+    const [x, y = x, z = x] = numbers;
+    results = x.map((_, i) => float(x[i], y[i], z[i]));
+  } else {
+    return undefined;
+  }
+  const exact = (value: Scalar | undefined): value is Scalar => value !== undefined && !isSubnormal(value, element);
+  return results.every(exact) ? denseOf(type, results) : undefined;
+}
+
+/** `value` as the type would hold it, if a JavaScript number holds that exactly. */
+export function wrappedInt(value: bigint | boolean | undefined, type: IntegerType): number | undefined {
+  if (value === undefined) return undefined;
+  const wrap = type === i1 || type.signedness === "unsigned" ? BigInt.asUintN : BigInt.asIntN;
+  const wrapped = Number(wrap(type.width, BigInt(value)));
+  return Number.isSafeInteger(wrapped) ? wrapped : undefined;
+}
+
+/** Combines what is known of scalars and vectors, place by place. A vector of one element is broadcast. */
+export function zipInts(
+  operands: readonly Value[],
+  known: Knowledge,
+  combine: (elements: PartialInts) => number | undefined,
+): PartialInts | undefined {
+  const lists: PartialInts[] = [];
+  let length = 1;
+  for (const operand of operands) {
+    const list = known.ints(operand);
+    if (!list || (list.length !== 1 && length !== 1 && list.length !== length)) return undefined;
+    if (list.length !== 1) length = list.length;
+    lists.push(list);
+  }
+  return Array.from({ length }, (_, i) => combine(lists.map((list) => list[list.length === 1 ? 0 : i])));
+}
+
+/** Whether the element is known, and was read without loss. */
+export function isExactInt(element: number | undefined): element is number {
+  return Number.isSafeInteger(element);
+}
+
+/** The kernel over partly known integers. */
+export function foldPartial(
+  { int }: Kernel,
+  operands: readonly Value[],
+  element: Type,
+  known: Knowledge,
+): PartialInts | undefined {
+  const source = operands[0].element;
+  if (!int || source.kind !== "integer" || element.kind !== "integer") return undefined;
+  return zipInts(operands, known, (elements) => {
+    if (!elements.every(isExactInt)) return undefined;
+    const [x, y = x, z = x] = elements.map(BigInt);
+    return wrappedInt(int(x, y, z, source), element);
+  });
+}
