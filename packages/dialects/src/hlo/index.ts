@@ -1,0 +1,28 @@
+/** MHLO and StableHLO, from one table. */
+
+import { defineDialect } from "@passmill/ir";
+import { computeOps } from "./compute.ts";
+import { controlFlowOps } from "./control-flow.ts";
+import { elementwiseOps } from "./elementwise.ts";
+import { HloKit, type HloName } from "./kit.ts";
+import { movementOps } from "./movement.ts";
+
+function hloDialect(name: HloName) {
+  const kit = new HloKit(name);
+  const ops = { ...elementwiseOps(kit), ...movementOps(kit), ...computeOps(kit), ...controlFlowOps(kit) };
+  defineDialect({
+    name,
+    allowsUnknownOps: true,
+    materialize: (rewriter, value, type) => rewriter.value(ops.constant, { value }, type),
+    cast: (rewriter, operand, type) => rewriter.value(ops.convert, { operand }, type),
+  });
+  return ops;
+}
+
+export type HloOps = ReturnType<typeof hloDialect>;
+export const mhlo: HloOps = hloDialect("mhlo");
+export const stablehlo: HloOps = hloDialect("stablehlo");
+
+export type { Comparison } from "./elementwise.ts";
+export type { ConvolutionDimensions, HloName, Padding } from "./kit.ts";
+export { type GatherDimensions, gatheredShape } from "./movement.ts";

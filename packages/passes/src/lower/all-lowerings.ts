@@ -1,0 +1,3 @@
+/** Every file of lowerings. */
+
+import "./control-flow.ts";

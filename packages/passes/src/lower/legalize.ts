@@ -1,0 +1,214 @@
+/** Lowers a function's ops to MHLO, one after another, and reports every op that cannot be. */
+
+import { func, mhlo, tf } from "@passmill/dialects";
+import {
+  type Block,
+  CONSTANTS,
+  calleesOf,
+  elementOf,
+  foldOp,
+  inferTypes,
+  isPublic,
+  meetTypes,
+  type Operation,
+  Refusal,
+  Rewriter,
+  registeredOp,
+  scalarCodec,
+  shapeOf,
+  signatureOf,
+  Trait,
+  type Type,
+  tensorType,
+  unsupported,
+  updateSignature,
+  Value,
+} from "@passmill/ir";
+import { functionPass, option } from "../manager/pass.ts";
+import type { Program } from "../manager/program.ts";
+import "./all-lowerings.ts";
+import { Hlo } from "./builder.ts";
+import { UNKNOWN_CODES } from "./builder-core.ts";
+import { loweringOf } from "./lowering.ts";
+
+export const legalizeTf = functionPass({
+  name: "xla-legalize-tf",
+  summary: "Lowers TensorFlow ops to MHLO.",
+  options: {
+    "legalize-chlo": option.flag("accepted for TensorFlow's scripts: no CHLO op is ever emitted", true),
+    complete: option.flag("an op that cannot be lowered is an error, and public functions take their results' types"),
+  },
+  run: (fn, program, { complete }) => new Legalizer(fn, program, complete).run(),
+});
+
+const KEPT_DIALECTS: readonly string[] = ["mhlo", "stablehlo", "func"];
+
+class Legalizer {
+  private readonly rewriter = new Rewriter();
+  private readonly hlo: Hlo;
+  /** Values that come from an op that was refused. */
+  private readonly blocked = new Set<Value>();
+  private lowered = 0;
+
+  constructor(
+    private readonly fn: Operation,
+    private readonly program: Program,
+    private readonly complete: boolean,
+  ) {
+    this.hlo = new Hlo(this.rewriter, fn.body);
+  }
+
+  run(): void {
+    const { blocks } = this.fn.regions[0];
+    for (const block of blocks) this.block(block);
+    if (!this.lowered) return;
+    for (const block of blocks) removeUnusedHlo(block);
+    this.program.count("lowered", this.lowered);
+  }
+
+  private block(block: Block): void {
+    for (let op = block.first; op; ) {
+      const next: Operation | undefined = op.next;
+      this.op(op);
+      op = next;
+    }
+  }
+
+  private op(op: Operation): void {
+    const { definition, regions } = op;
+    if (definition.flow?.kind === "loop" && regions.length) this.takeInitialTypes(op);
+    for (const region of regions) for (const block of region.blocks) this.block(block);
+    const isBlocked = this.blocked.size > 0 && op.operands.some((operand) => this.blocked.has(operand));
+    let results = op.results;
+    try {
+      this.rewriter.before(op);
+      if (func.Return.is(op)) this.return(op);
+      else if (func.call.is(op)) op.setOperands(this.argumentsFor(op));
+      else if (!KEPT_DIALECTS.includes(definition.dialect) && !op.has(Trait.Terminator)) {
+        results = this.lower(op).map((value, i) => this.conform(value, op.results[i].type));
+        this.rewriter.replace(op, results);
+        this.lowered++;
+      }
+      if (!isBlocked) return;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      // What is unknown only because of an earlier blocker is not a blocker of its own.
+      const isConsequence = isBlocked && (UNKNOWN_CODES.includes(error.code) || error.code === "unsupported-type");
+      if (this.complete && !isConsequence) this.program.report(error.at(op));
+    }
+    for (const result of results) this.blocked.add(result);
+  }
+
+  private lower(op: Operation): readonly Value[] {
+    const { definition, operands, results } = op;
+    const { hlo, rewriter } = this;
+    const lowering = loweringOf(definition);
+    const isCall = definition.flow?.kind === "call";
+    if (!lowering && !isCall && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold) noLowering();
+    for (let i = 0; i < operands.length; i++) requireNumeric(operands[i].type);
+    for (let i = 0; i < results.length; i++) requireNumeric(results[i].type);
+    if (op.has(Trait.Constant)) return [hlo.constant(CONSTANTS.constant(op.result) ?? unreadableConstant())];
+    if (op.has(Trait.Identity)) return [...operands];
+    if (isCall) {
+      const [callee] = calleesOf(op);
+      const types = signatureOf(this.callee(op)).results;
+      return rewriter.create(func.call, { callee, args: this.argumentsFor(op) }, types).results;
+    }
+    // Operands may say more now than when the op was declared, and folders and lowerings read the results' types.
+    inferTypes(op)?.forEach((type, i) => {
+      results[i]?.setType((type && meetTypes(type, results[i].type)) ?? results[i].type);
+    });
+    const folded = foldOp(op);
+    if (folded) return folded.map((it) => (it instanceof Value ? it : hlo.constant(it)));
+    const built = lowering ? lowering(op, hlo) : noLowering();
+    return built instanceof Value ? [built] : built;
+  }
+
+  /** `value`, with all that the declared type of the result that it replaces says. */
+  private conform(value: Value, declared: Type): Value {
+    if (value.type === declared) return value;
+    const type = meetTypes(value.type, tf.withoutRef(declared));
+    if (!type)
+      throw new Refusal("invalid-op", "input", `is declared to give ${declared.text}, but gives ${value.type.text}`);
+    return type === value.type || !shapeOf(value.type) ? value : this.cast(value, type);
+  }
+
+  private cast(value: Value, type: Type): Value {
+    if (value.type === type) return value;
+    const cast = registeredOp("tensor.cast");
+    if (!this.complete && cast) return this.rewriter.createRaw(cast, [value], [type]).result;
+    if (!shapeOf(type))
+      unsupported(
+        "unknown-rank",
+        `passes on a ${type.text}, of unknown rank`,
+        "Give the model's inputs a fixed shape.",
+      );
+    return this.rewriter.value(mhlo.convert, { operand: value }, type);
+  }
+
+  private callee(call: Operation): Operation {
+    const [name] = calleesOf(call);
+    const callee = this.program.symbols.function(name);
+    if (callee && (!this.complete || this.program.isDefined(name))) return callee;
+    return unsupported(
+      "missing-function",
+      `calls @${name}, which has no body`,
+      "Export the model with its whole function library.",
+    );
+  }
+
+  private argumentsFor(call: Operation): Value[] {
+    const { inputs } = signatureOf(this.callee(call));
+    return call.operands.map((operand, i) => this.cast(operand, inputs[i]));
+  }
+
+  private return(op: Operation): void {
+    if (this.complete && isPublic(this.fn) && op.block === this.fn.body) updateSignature(this.fn);
+    const { results } = signatureOf(this.fn);
+    op.operands.forEach((operand, i) => {
+      op.setOperand(i, this.cast(operand, results[i]));
+    });
+  }
+
+  /** HLO's loop keeps each value's type. A body that does not is refused once it is lowered. */
+  private takeInitialTypes(loop: Operation): void {
+    for (const { entry } of loop.regions) {
+      entry.arguments.forEach((argument, i) => {
+        const initial = loop.operands[i];
+        if (this.blocked.has(initial)) this.blocked.add(argument);
+        const { shape, element } = initial;
+        if (shape && element === argument.element)
+          argument.setType(meetTypes(argument.type, tensorType(shape, element)) ?? argument.type);
+      });
+    }
+  }
+}
+
+function noLowering(): never {
+  return unsupported("no-lowering", "has no lowering to HLO", "Replace it in the model, or cut the graph before it.");
+}
+
+function unreadableConstant(): never {
+  return unsupported(
+    "unreadable-constant",
+    "has no elements that can be read",
+    "Export the model without eliding its constants.",
+  );
+}
+
+function requireNumeric(type: Type): void {
+  if (type.kind === "tensor" && (scalarCodec(type.element) || scalarCodec(elementOf(tf.withoutRef(type))))) return;
+  const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
+  unsupported("unsupported-type", `works on ${type.text}, which HLO has no type for`, remedy);
+}
+
+/** Lowerings build sizes and constants that they may turn out not to need. */
+function removeUnusedHlo(block: Block): void {
+  for (let op = block.last; op; ) {
+    const previous: Operation | undefined = op.previous;
+    const isPure = op.definition.dialect === "mhlo" && !op.definition.rules.effects && !op.definition.flow;
+    if (isPure && op.results.length && op.isUnused) op.erase();
+    else for (const region of op.regions) for (const inner of region.blocks) removeUnusedHlo(inner);
+    op = previous;
+  }
+}

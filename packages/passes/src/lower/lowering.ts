@@ -1,0 +1,27 @@
+/** The table of lowerings. Importing a file of them, in all-lowerings.ts, fills it. */
+
+import type { OpDefinition, Operation, Value } from "@passmill/ir";
+import type { Hlo } from "./builder.ts";
+
+/**
+ * Builds the op's results, or refuses. The operands are already HLO values, of numeric element types, and their
+ * types may say more than the op's declared ones. The op has passed its shape rule, and could not be folded.
+ */
+export type Lowering<View> = (view: View, hlo: Hlo, op: Operation) => Value | readonly Value[];
+
+const lowerings = new Map<OpDefinition, (op: Operation, hlo: Hlo) => Value | readonly Value[]>();
+
+/** Gives one op its lowering, or several whose views are alike. */
+export function lower<View>(
+  definitions: OpDefinition<View, never> | readonly OpDefinition<View, never>[],
+  lowering: Lowering<NoInfer<View>>,
+): void {
+  for (const definition of "name" in definitions ? [definitions] : definitions) {
+    if (lowerings.has(definition)) throw new Error(`${definition.name} has two lowerings`);
+    lowerings.set(definition, (op, hlo) => lowering(definition.view(op), hlo, op));
+  }
+}
+
+export function loweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
+  return lowerings.get(definition);
+}

@@ -1,0 +1,356 @@
+/**
+ * Sizes that may be known only at run time, and arithmetic on them.
+ *
+ * A size is traced back to where it entered the function, and equal expressions give the same value, so `===` proves
+ * two sizes equal and most run-time broadcasts disappear. Only integer ops on `get_dimension_size` are emitted:
+ * those are what a consumer's shape refinement folds.
+ */
+
+import { mhlo } from "@passmill/dialects";
+import {
+  constantOf,
+  DYNAMIC,
+  elementCount,
+  i1,
+  i32,
+  type OpDefinition,
+  type Operation,
+  type Shape,
+  Trait,
+  type Type,
+  tensorType,
+  unsupported,
+  type Value,
+} from "@passmill/ir";
+import type { CoreBuilder } from "./builder-core.ts";
+
+/** A number, or a `tensor<i32>` that depends only on shapes. A number here is never DYNAMIC: -1 means -1. */
+export type Size = number | Value;
+
+/** A static shape for sizes. */
+export function shapeFor(sizes: readonly Size[]): Shape {
+  return sizes.map((size) => (typeof size === "number" ? size : DYNAMIC));
+}
+
+export function allStatic(sizes: readonly Size[]): sizes is readonly number[] {
+  return sizes.every((size) => typeof size === "number");
+}
+
+type Binary = OpDefinition<unknown, { lhs: Value; rhs: Value }>;
+type Test = "EQ" | "NE" | "GE" | "GT" | "LE" | "LT";
+
+const SIZE = tensorType([], i32);
+const TESTS: Readonly<Record<Test, (a: number, b: number) => boolean>> = {
+  EQ: (a, b) => a === b,
+  NE: (a, b) => a !== b,
+  GE: (a, b) => a >= b,
+  GT: (a, b) => a > b,
+  LE: (a, b) => a <= b,
+  LT: (a, b) => a < b,
+};
+/** The ops that shape refinement evaluates, when they work on integers. */
+const REFINABLE = new Set<OpDefinition>([
+  ...[
+    mhlo.add,
+    mhlo.subtract,
+    mhlo.multiply,
+    mhlo.divide,
+    mhlo.remainder,
+    mhlo.maximum,
+    mhlo.minimum,
+    mhlo.and,
+    mhlo.or,
+  ],
+  ...[mhlo.compare, mhlo.select, mhlo.clamp, mhlo.sign, mhlo.convert],
+  ...[mhlo.reshape, mhlo.slice, mhlo.concatenate, mhlo.broadcast_in_dim],
+]);
+const MAX_SIZES = 4096;
+
+export class Sizes {
+  private readonly ofValue = new Map<Value, (Size | undefined)[]>();
+  private readonly expressions = new Map<string, Value>();
+  private readonly serials = new Map<Value, number>();
+  private readonly fromShapes = new Set<Value>();
+
+  constructor(private readonly hlo: CoreBuilder) {}
+
+  /** The size of one axis; a negative axis counts from the end. */
+  of(x: Value, axis: number): Size {
+    const shape = this.hlo.shape(x);
+    let place = { value: x, axis: this.hlo.axis(axis, shape.length) };
+    const visited: (typeof place)[] = [];
+    let size: Size | undefined;
+    while (size === undefined) {
+      const known = this.hlo.shape(place.value)[place.axis];
+      size = known === DYNAMIC ? this.ofValue.get(place.value)?.[place.axis] : known;
+      if (size !== undefined) break;
+      visited.push(place);
+      const source = place.value.op && sourceOfAxis(place.value.op, place.value.index, place.axis);
+      if (source) place = source;
+      else size = this.measure(place.value, place.axis);
+    }
+    for (const { value, axis } of visited) {
+      const sizes = this.ofValue.get(value) ?? [];
+      sizes[axis] = size;
+      this.ofValue.set(value, sizes);
+    }
+    return size;
+  }
+
+  all(x: Value): Size[] {
+    return this.hlo.shape(x).map((size, axis) => (size === DYNAMIC ? this.of(x, axis) : size));
+  }
+
+  /** Notes the sizes that a new value was built with. */
+  note(x: Value, sizes: readonly Size[]): Value {
+    if (!allStatic(sizes)) this.ofValue.set(x, [...sizes]);
+    return x;
+  }
+
+  /**
+   * The elements of an integer operand that holds sizes, flattened. Refuses one that depends on a tensor's contents,
+   * since no consumer could then fix the shapes. `why` is as for `requireConstant`.
+   */
+  from(operand: Value, why: string): Size[] {
+    const remedy = "Compute it from constants and shapes with integer arithmetic, or pad to a fixed size.";
+    return (
+      this.tryFrom(operand) ??
+      unsupported("data-dependent-shape", `needs an operand that depends only on shapes, because ${why}`, remedy)
+    );
+  }
+
+  /** `from`, for lowerings that have another way to handle an operand that depends on data. */
+  tryFrom(operand: Value): Size[] | undefined {
+    const count = elementCount(operand.shape);
+    if (count < 0 || count > MAX_SIZES) return undefined;
+    const constant = constantOf(operand);
+    if (constant) return constant.numbers();
+    return this.dependsOnlyOnShapes(operand)
+      ? Array.from({ length: count }, (_, i) => this.element(operand, i))
+      : undefined;
+  }
+
+  /** A scalar tensor. */
+  value(size: Size, element: Type = i32): Value {
+    if (typeof size === "number") return this.hlo.scalar(size, element);
+    return element === i32 ? size : this.hlo.rewriter.value(mhlo.convert, { operand: size }, tensorType([], element));
+  }
+
+  /** A tensor of rank 1. */
+  vector(sizes: readonly Size[], element: Type = i32): Value {
+    if (allStatic(sizes)) return this.hlo.vector(sizes, element);
+    const { rewriter } = this.hlo;
+    const joined = this.shared(`[${sizes.map((size) => this.key(size))}]`, () => {
+      const inputs = sizes.map((size) =>
+        typeof size === "number"
+          ? this.hlo.vector([size])
+          : rewriter.value(mhlo.reshape, { operand: size }, tensorType([1], i32)),
+      );
+      return inputs.length === 1 ? inputs[0] : rewriter.value(mhlo.concatenate, { inputs, dimension: 0 });
+    });
+    return element === i32
+      ? joined
+      : rewriter.value(mhlo.convert, { operand: joined }, tensorType([sizes.length], element));
+  }
+
+  add(a: Size, b: Size): Size {
+    return a === 0 ? b : b === 0 ? a : this.binary(mhlo.add, a, b, (x, y) => x + y);
+  }
+
+  sub(a: Size, b: Size): Size {
+    return b === 0 ? a : a === b ? 0 : this.binary(mhlo.subtract, a, b, (x, y) => x - y);
+  }
+
+  mul(a: Size, b: Size): Size {
+    return a === 1 ? b : b === 1 ? a : a === 0 || b === 0 ? 0 : this.binary(mhlo.multiply, a, b, (x, y) => x * y);
+  }
+
+  /** Rounds toward zero. */
+  div(a: Size, b: Size): Size {
+    if (b === 1) return a;
+    // (x * c) / b = x * (c / b), which gives a reshape's -1 back as the batch that it is.
+    const product = typeof a === "number" ? undefined : mhlo.multiply.match(a.op);
+    const factor = product && constantOf(product.rhs)?.splatNumber();
+    if (product && factor && typeof b === "number" && factor % b === 0) return this.mul(product.lhs, factor / b);
+    return this.binary(mhlo.divide, a, b, (x, y) => (y === 0 ? 0 : Math.trunc(x / y) + 0));
+  }
+
+  /** For a dividend that is not negative. */
+  ceilDiv(a: Size, b: Size): Size {
+    return this.div(this.add(a, this.sub(b, 1)), b);
+  }
+
+  /** Has the dividend's sign. */
+  rem(a: Size, b: Size): Size {
+    return b === 1 ? 0 : this.binary(mhlo.remainder, a, b, (x, y) => (y === 0 ? x : (x % y) + 0));
+  }
+
+  min(a: Size, b: Size): Size {
+    return a === b ? a : this.binary(mhlo.minimum, a, b, Math.min);
+  }
+
+  max(a: Size, b: Size): Size {
+    return a === b ? a : this.binary(mhlo.maximum, a, b, Math.max);
+  }
+
+  product(sizes: readonly Size[]): Size {
+    const fixed = sizes.reduce<number>((total, size) => (typeof size === "number" ? total * size : total), 1);
+    return this.mul(
+      sizes.reduce<Size>((total, size) => (typeof size === "number" ? total : this.mul(total, size)), 1),
+      fixed,
+    );
+  }
+
+  /** `a test b ? ifTrue : ifFalse`. */
+  choose(a: Size, test: Test, b: Size, ifTrue: Size, ifFalse: Size): Size {
+    if (ifTrue === ifFalse) return ifTrue;
+    if (typeof a === "number" && typeof b === "number") return TESTS[test](a, b) ? ifTrue : ifFalse;
+    const { rewriter } = this.hlo;
+    return this.shared(`${test}(${[a, b, ifTrue, ifFalse].map((size) => this.key(size))})`, () => {
+      const [lhs, rhs, on_true, on_false] = [a, b, ifTrue, ifFalse].map((size) => this.value(size));
+      const pred = rewriter.value(mhlo.compare, { lhs, rhs, comparison_direction: test }, tensorType([], i1));
+      return rewriter.value(mhlo.select, { pred, on_true, on_false }, SIZE);
+    });
+  }
+
+  /** The size that two sizes broadcast to. A run-time size beside a fixed one other than 1 is either that or 1. */
+  broadcast(a: Size, b: Size): Size {
+    if (a === b || b === 1) return a;
+    if (a === 1 || typeof b === "number") return b;
+    return typeof a === "number" ? a : this.choose(a, "EQ", 1, b, a);
+  }
+
+  private binary(definition: Binary, a: Size, b: Size, fold: (a: number, b: number) => number): Size {
+    if (typeof a === "number" && typeof b === "number") return fold(a, b);
+    const [lhs, rhs] = typeof a === "number" && definition.traits & Trait.Commutative ? [b, a] : [a, b];
+    return this.shared(`${definition.name}(${this.key(lhs)},${this.key(rhs)})`, () =>
+      this.hlo.rewriter.value(definition, { lhs: this.value(lhs), rhs: this.value(rhs) }, SIZE),
+    );
+  }
+
+  private key(size: Size): string {
+    if (typeof size === "number") return `${size}`;
+    if (!this.serials.has(size)) this.serials.set(size, this.serials.size);
+    return `%${this.serials.get(size)}`;
+  }
+
+  /** Lowering runs forward, so an earlier expression in the same block dominates the insertion point. */
+  private shared(key: string, build: () => Value): Value {
+    const known = this.expressions.get(key);
+    if (known && known.block === this.hlo.rewriter.block) return known;
+    const value = build();
+    this.expressions.set(key, value);
+    return value;
+  }
+
+  /** Placed right after the definition, where every user of `x` can see it. */
+  private measure(x: Value, dimension: number): Value {
+    const { rewriter } = this.hlo;
+    const { block, anchor } = rewriter;
+    rewriter.at(x.block, x.op ? x.op.next : x.block?.first);
+    const size = rewriter.value(mhlo.get_dimension_size, { operand: x, dimension }, SIZE);
+    rewriter.at(block, anchor);
+    return size;
+  }
+
+  private dependsOnlyOnShapes(root: Value): boolean {
+    const reached = new Set([root]);
+    for (const value of reached) {
+      const { op } = value;
+      if (this.fromShapes.has(value) || mhlo.get_dimension_size.is(op) || constantOf(value)) continue;
+      if (!op || !REFINABLE.has(op.definition) || op.operands.some(({ element }) => element.kind !== "integer"))
+        return false;
+      for (const operand of op.operands) reached.add(operand);
+    }
+    for (const value of reached) this.fromShapes.add(value);
+    return true;
+  }
+
+  /** Element `index` of a small tensor, looking through the ops that packed it. */
+  private element(tensor: Value, index: number): Size {
+    let [value, at] = [tensor, index];
+    for (;;) {
+      const constant = constantOf(value);
+      if (constant) return constant.splatNumber() ?? constant.numbers()[at];
+      const inner = value.op && sourceOfElement(value.op, at);
+      if (!inner) break;
+      [value, at] = inner;
+    }
+    if (value.type === SIZE) return value;
+    const { rewriter } = this.hlo;
+    return this.shared(`${this.key(value)}[${at}]`, () => {
+      const count = elementCount(value.shape);
+      let operand = value;
+      if (count > 1) {
+        if (value.shape?.length !== 1)
+          operand = rewriter.value(mhlo.reshape, { operand }, tensorType([count], value.element));
+        operand = rewriter.value(mhlo.slice, { operand, start_indices: [at], limit_indices: [at + 1], strides: [1] });
+      }
+      if (operand.shape?.length) operand = rewriter.value(mhlo.reshape, { operand }, tensorType([], value.element));
+      return operand.type === SIZE ? operand : rewriter.value(mhlo.convert, { operand }, SIZE);
+    });
+  }
+}
+
+function sourceOfElement(op: Operation, index: number): [Value, number] | undefined {
+  const [operand] = op.operands;
+  const isWide = ({ element }: Value): boolean => element.kind === "integer" && element.width >= 32;
+  if (mhlo.reshape.is(op) || (mhlo.convert.is(op) && isWide(operand) && isWide(op.result))) return [operand, index];
+  if (mhlo.broadcast_in_dim.is(op) && elementCount(operand.shape) === 1) return [operand, 0];
+  const slice = operand?.shape?.length === 1 ? mhlo.slice.match(op) : undefined;
+  if (slice) return [operand, slice.start_indices[0] + index * slice.strides[0]];
+  if (mhlo.concatenate.match(op)?.dimension !== 0) return undefined;
+  let at = index;
+  for (const input of op.operands) {
+    if (at < elementCount(input.shape)) return [input, at];
+    at -= elementCount(input.shape);
+  }
+  return undefined;
+}
+
+/** An operand's axis that has the same size as this axis of a result. */
+function sourceOfAxis(op: Operation, result: number, axis: number): { value: Value; axis: number } | undefined {
+  if (op.definition.dialect !== "mhlo") return undefined;
+  const [first] = op.operands;
+  const rank = op.results[result].shape?.length;
+  if (op.has(Trait.Elementwise)) {
+    const value = op.operands.find(({ shape }) => shape?.length === rank);
+    return value && { value, axis };
+  }
+  const keepsShape = [
+    mhlo.reverse,
+    mhlo.sort,
+    mhlo.scatter,
+    mhlo.dynamic_update_slice,
+    mhlo.select_and_scatter,
+    mhlo.cholesky,
+  ];
+  if (keepsShape.some((it) => it.is(op)) || (mhlo.fft.is(op) && axis + 1 !== rank)) return { value: first, axis };
+  const transpose = mhlo.transpose.match(op);
+  if (transpose) return { value: first, axis: transpose.permutation[axis] };
+  const concatenate = mhlo.concatenate.match(op);
+  if (concatenate) return axis === concatenate.dimension ? undefined : { value: first, axis };
+  const kept = (value: Value, gone: readonly number[]): { value: Value; axis: number }[] =>
+    (value.shape ?? []).flatMap((_, i) => (gone.includes(i) ? [] : [{ value, axis: i }]));
+  const reduce = mhlo.reduce.match(op);
+  if (reduce) return kept(first, reduce.dimensions)[axis];
+  const dot = mhlo.dot_general.match(op);
+  if (dot) {
+    const numbers = dot.dot_dimension_numbers;
+    return [
+      ...numbers.lhs_batching_dimensions.map((i) => ({ value: first, axis: i })),
+      ...kept(dot.lhs, [...numbers.lhs_batching_dimensions, ...numbers.lhs_contracting_dimensions]),
+      ...kept(dot.rhs, [...numbers.rhs_batching_dimensions, ...numbers.rhs_contracting_dimensions]),
+    ][axis];
+  }
+  const convolution = mhlo.convolution.match(op) ?? mhlo.dynamic_conv.match(op);
+  if (convolution?.batch_group_count === 1 && axis === convolution.dimension_numbers.output.batch) {
+    return { value: first, axis: convolution.dimension_numbers.input.batch };
+  }
+  const window = mhlo.reduce_window.match(op);
+  if (!window) return undefined;
+  const units = [window.window_dimensions, window.window_strides, window.base_dilations].map(
+    (list) => list?.[axis] ?? 1,
+  );
+  return units.every((it) => it === 1) && !window.padding?.[axis].some(Boolean) ? { value: first, axis } : undefined;
+}
