@@ -22,6 +22,8 @@ export interface Dialect {
   materialize?(rewriter: Rewriter, value: Attribute, type: Type): Value;
   /** Converts a value to a compatible type that says more or less about its shape. */
   cast?(rewriter: Rewriter, value: Value, type: Type): Value;
+  /** Its ops stay valid when an operand's type comes to say more, and its constants may be declared to say less. */
+  readonly hasLooseTypes?: boolean;
   /** Whether a result of `op` may be declared with `declared` when its shape rule gives `inferred`. */
   acceptsResult?(inferred: Type, declared: Type, op: Operation): boolean;
   /** Checks a module or function that has an attribute, or an argument or result attribute, with its prefix. */

@@ -3,6 +3,7 @@
 import {
   attr,
   calleesOf,
+  type DictionaryAttr,
   defineOp,
   i1,
   invalid,
@@ -69,6 +70,11 @@ function verifyLoop(op: Operation, symbols: SymbolTable, shapeInvariant: boolean
   if (!shapeInvariant) checkCompatible("operands", operands, "its results are", results);
   else if (operands.length !== results.length)
     invalid(`has ${operands.length} operands, but ${results.length} results`);
+}
+
+/** The attributes that go with an op when it takes another form: its device, and those that start with `_`. */
+export function portableAttributes(op: Operation): DictionaryAttr {
+  return op.attributes.filter((name) => name === "device" || name.startsWith("_"));
 }
 
 function partitionedCall(name: string) {

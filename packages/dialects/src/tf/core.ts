@@ -20,6 +20,7 @@ import { castCompatible, withoutRef } from "./types.ts";
 defineDialect({
   name: "tf",
   allowsUnknownOps: true,
+  hasLooseTypes: true,
   materialize: (rewriter, value, type) => rewriter.value(Const, { value }, type),
   cast: (rewriter, x, type) => rewriter.value(Cast, { x, Truncate: false }, type),
   acceptsResult: castCompatible,

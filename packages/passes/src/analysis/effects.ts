@@ -102,6 +102,16 @@ export class Effects {
     return footprint;
   }
 
+  /** What the whole function does. */
+  ofFunction(): Footprint {
+    const kept = this.kept.get(this.fn);
+    if (kept) return kept;
+    const tally = new Tally();
+    this.tallyRegions(this.fn, tally);
+    this.kept.set(this.fn, tally);
+    return tally;
+  }
+
   /** Whether it has no effect at all, so that it may be merged with its like, and moved past anything. */
   isPure(op: Operation): boolean {
     const { isUnknown, actions } = this.of(op);
@@ -129,8 +139,7 @@ export class Effects {
   }
 
   summary(): EffectSummary {
-    const tally = new Tally();
-    this.tallyRegions(this.fn, tally);
+    const tally = this.ofFunction();
     // What happens to a resource that is made here is nobody else's concern, unless a result can hold its handle.
     const canEscape = signatureOf(this.fn).results.some((type) => tf.isResource(type) || tf.isVariant(type));
     const actions = [...tally.actions].flatMap(([origin, bits]): [OuterOrigin, number][] =>

@@ -1,23 +1,39 @@
-/** Summaries of functions that build on the summaries of their callees. */
+/** Summaries of functions that build on the summaries of their callees, or of their callers. */
 
-import type { Operation } from "@passmill/ir";
+import type { CallGraph, Operation } from "@passmill/ir";
 import type { Program } from "../manager/program.ts";
 
+/** Makes a function's summary, as plain data, from those that are known so far. */
+export type Summarizer<T> = (fn: Operation, known: ReadonlyMap<string, T>) => T;
+
 /**
- * *Collective.* A summary, as plain data, of each function that something refers to, callees first. Declarations and
- * recursive functions get none. Each member goes as far as it can alone, so only a call across members costs a round.
+ * *Collective.* A summary of each function that something refers to, callees first. Declarations and recursive
+ * functions get none.
  */
-export function summarizeCallees<T>(
-  program: Program,
-  summary: (fn: Operation, callees: ReadonlyMap<string, T>) => T,
-): ReadonlyMap<string, T> {
-  const summaries = new Map<string, T>();
-  if (program.symbols.functions().length < 2) return summaries;
+export function summarizeCallees<T>(program: Program, summary: Summarizer<T>): ReadonlyMap<string, T> {
+  if (program.symbols.functions().length < 2) return new Map();
   const graph = program.callGraph();
+  return summarizeInOrder(program, graph, "callees first", summary, (name) => graph.callers(name).length > 0);
+}
+
+/**
+ * *Collective.* A summary of each function that has a body, is not recursive and passes `only`. Each member goes as
+ * far as it can alone, so only a call across members costs a round.
+ */
+export function summarizeInOrder<T>(
+  program: Program,
+  graph: CallGraph,
+  order: "callees first" | "callers first",
+  summary: Summarizer<T>,
+  only: (name: string) => boolean = () => true,
+): ReadonlyMap<string, T> {
+  const before = (name: string) => (order === "callees first" ? graph.callees(name) : graph.callers(name));
+  const after = (name: string) => (order === "callees first" ? graph.callers(name) : graph.callees(name));
   const recursive = graph.recursive();
-  const isWanted = (name: string): boolean =>
-    graph.callers(name).length > 0 && program.isDefined(name) && !recursive.has(name);
-  const wanted = new Set([...graph.edges.keys()].filter(isWanted));
+  const wanted = new Set(
+    [...graph.edges.keys()].filter((it) => program.isDefined(it) && !recursive.has(it) && only(it)),
+  );
+  const summaries = new Map<string, T>();
   const missing = new Map<string, number>();
   const ready: string[] = [];
   const waitFor = (name: string, count: number): void => {
@@ -25,13 +41,13 @@ export function summarizeCallees<T>(
     if (count === 0) ready.push(name);
   };
   for (const name of wanted) {
-    if (!program.isElsewhere(name)) waitFor(name, graph.callees(name).filter((callee) => wanted.has(callee)).length);
+    if (!program.isElsewhere(name)) waitFor(name, before(name).filter((other) => wanted.has(other)).length);
   }
   const learn = (name: string, made: T): void => {
     summaries.set(name, made);
-    for (const caller of graph.callers(name)) {
-      const count = missing.get(caller);
-      if (count) waitFor(caller, count - 1);
+    for (const other of after(name)) {
+      const count = missing.get(other);
+      if (count) waitFor(other, count - 1);
     }
   };
   while (summaries.size < wanted.size) {
