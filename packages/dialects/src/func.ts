@@ -28,11 +28,12 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
+import { haveTypes, RETURN_SYNTAX } from "./syntax.ts";
 
 defineDialect({ name: "func" });
 
 function checkTypes(what: string, values: readonly Value[], expected: readonly Type[], whose: string): void {
-  if (values.length !== expected.length || values.some((value, i) => value.type !== expected[i])) {
+  if (!haveTypes(values, expected)) {
     invalid(`has ${what} (${typeListText(typesOf(values))}), but ${whose} (${typeListText(expected)})`);
   }
 }
@@ -133,13 +134,7 @@ export const Return = defineOp("func.return", {
   verify({ values }, { parent }) {
     if (parent) checkTypes("operands", values, signatureOf(parent).results, `@${symbolName(parent)} returns`);
   },
-  syntax: {
-    parse(parser, state) {
-      parser.attributes(state);
-      state.operands = parser.typedOperands();
-    },
-    print: (printer, op) => printer.attributes(op).typedOperands(op.operands),
-  },
+  syntax: RETURN_SYNTAX,
 });
 
 export const call = defineOp("func.call", {
@@ -171,6 +166,57 @@ export const call = defineOp("func.call", {
         .values(op.operands)
         .write(")");
       printer.attributes(op, ["callee"]).write(" : ").signature(op);
+    },
+  },
+});
+
+/** A function as a value. */
+export const constant = defineOp("func.constant", {
+  attributes: { value: attr.symbol },
+  verify({ value }, op, symbols) {
+    const type = signatureOf(symbols.function(value) ?? invalid(`names @${value}, which is no function`));
+    checkTypes("results", op.results, [type], `@${value} is`);
+  },
+  syntax: {
+    parse(parser, state) {
+      parser.attributes(state);
+      state.attributes = state.attributes.with("value", symbolAttr(parser.symbol()));
+      parser.expect(":");
+      state.types = [parser.type()];
+    },
+    print: (printer, op) =>
+      printer.attributes(op, ["value"]).write(` ${op.attributes.get("value")?.text} : ${op.result.type.text}`),
+  },
+});
+
+export const call_indirect = defineOp("func.call_indirect", {
+  operands: ["callee", "...args"],
+  results: "variadic",
+  verify({ callee: { type }, args }, op) {
+    if (type.kind !== "function") invalid(`calls a ${type.text}, which is no function`);
+    checkTypes("operands", args, type.inputs, "its callee takes");
+    checkTypes("results", op.results, type.results, "its callee returns");
+  },
+  effects: () => "unknown",
+  syntax: {
+    parse(parser, state) {
+      const callee = parser.operand();
+      parser.expect("(");
+      const names = parser.list(")", () => parser.operand());
+      parser.attributes(state);
+      parser.expect(":");
+      const [inputs, results] = parser.signature();
+      state.operands = parser.resolve([callee, ...names], [functionType(inputs, results), ...inputs]);
+      state.types = results;
+    },
+    print(printer, op) {
+      const [callee, ...args] = op.operands;
+      printer
+        .write(` ${printer.name(callee)}(`)
+        .values(args)
+        .write(")")
+        .attributes(op)
+        .write(` : ${callee.type.text}`);
     },
   },
 });

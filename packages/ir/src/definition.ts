@@ -136,6 +136,8 @@ export interface OpSpec<Names extends string, A extends Attributes> extends OpRu
   readonly traits?: number;
   /** The names of the ops that may directly hold it. */
   readonly parents?: readonly string[];
+  /** Refuses an op that may not stand directly in it. The error is reported at that op. */
+  checkChild?(child: Operation): void;
   readonly flow?: Flow;
   readonly syntax?: OpSyntax;
 }

@@ -137,12 +137,14 @@ function checkStructure(op: Operation): void {
   if (op.has(Trait.Function) && (type?.kind !== "type" || type.value.kind !== "function")) {
     invalid("needs a function type as its 'function_type'");
   }
+  const { parent } = op;
+  parent?.definition.spec?.checkChild?.(op);
   const { spec } = op.definition;
   if (!spec) return;
   checkCount("results", spec.results ?? 1, op.results.length);
   checkCount("regions", spec.regions ?? 0, op.regions.length);
   checkCount("successors", spec.successors ?? 0, op.successors.length);
-  if (spec.parents && !spec.parents.includes(op.parent?.name ?? "")) {
+  if (spec.parents && !spec.parents.includes(parent?.name ?? "")) {
     invalid(`must be directly in ${spec.parents.map((name) => `'${name}'`).join(" or ")}`);
   }
 }

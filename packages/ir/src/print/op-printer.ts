@@ -65,6 +65,10 @@ export class OpPrinter {
     this.indent = "  ".repeat(options.depth ?? 0);
   }
 
+  get showsLocations(): boolean {
+    return this.options.locations ?? false;
+  }
+
   root(op: Operation): void {
     if (!op.has(Trait.Isolated)) this.names.enter(op);
     this.out += this.indent;
