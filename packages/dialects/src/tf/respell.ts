@@ -1,0 +1,19 @@
+/** Replaces an op by another spelling of it. */
+
+import type { OpDefinition, Operation, Rewriter, Type } from "@passmill/ir";
+
+/** The new op keeps the result types, the device and the internal attributes. `extra` types its further results. */
+export function respell<Input>(
+  op: Operation,
+  rewriter: Rewriter,
+  definition: OpDefinition<unknown, Input>,
+  input: NoInfer<Input>,
+  extra: readonly Type[] = [],
+): true {
+  const { operands, attributes } = definition.encode(input);
+  const kept = op.attributes.filter((name) => name === "device" || name.startsWith("_"));
+  const types = [...op.results.map((result) => result.type), ...extra];
+  const { results } = rewriter.createRaw(definition, operands, types, attributes.merged(kept));
+  rewriter.replace(op, results.slice(0, op.results.length));
+  return true;
+}
