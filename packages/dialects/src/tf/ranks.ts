@@ -27,7 +27,10 @@ export function agreedSize(a: number, b: number, what: string): number {
   return a === DYNAMIC ? b : a;
 }
 
-export function agreedShape(a: Shape, b: Shape, what: string): Shape {
+export function agreedShape(a: Shape | undefined, b: Shape, what: string): Shape;
+export function agreedShape(a: Shape | undefined, b: Shape | undefined, what: string): Shape | undefined;
+export function agreedShape(a: Shape | undefined, b: Shape | undefined, what: string): Shape | undefined {
+  if (!a || !b || a === b) return a ?? b;
   if (a.length !== b.length || a.some((size, i) => size !== b[i] && size !== DYNAMIC && b[i] !== DYNAMIC)) {
     invalid(`needs equal ${what}, but has ${shapeText(a)} and ${shapeText(b)}`);
   }

@@ -1,0 +1,117 @@
+/** Ops that read elements at indices. */
+
+import {
+  attr,
+  DYNAMIC,
+  defineOp,
+  elementCount,
+  invalid,
+  type Knowledge,
+  shapeText,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
+import {
+  completeInts,
+  requireIntegers,
+  shapeFromInts,
+  sharedElement,
+  singleOperand,
+  unknownDimensions,
+} from "./index-operands.ts";
+import { normalizeAxis, requireRank } from "./operands.ts";
+import { agreedShape, requireRankAtLeast } from "./ranks.ts";
+import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
+
+/** The number of leading axes that the indices share with the data. A negative one counts back from their rank. */
+export function batchAxisCount(batch_dims: number, indicesRank: number): number {
+  if (Math.abs(batch_dims) > indicesRank) invalid(`has batch_dims ${batch_dims} for indices of rank ${indicesRank}`);
+  return batch_dims < 0 ? batch_dims + indicesRank : batch_dims;
+}
+
+// result[b..., o..., i..., r...] = params[b..., o..., indices[b..., i...], r...]
+function gathered(
+  params: Value,
+  indices: Value,
+  dimension: number | undefined,
+  batch_dims: number,
+  known: Knowledge,
+): Placement {
+  requireIntegers("indices", indices);
+  requireRankAtLeast(params, 1, "params");
+  const [from, picks, sources] = [params.shape, indices.shape, [params]];
+  const batch = picks && batchAxisCount(batch_dims, picks.length);
+  const axis = from && dimension !== undefined ? normalizeAxis(dimension, from.length) : undefined;
+  if (!from || !picks || batch === undefined) return { shape: undefined, sources };
+  if (axis === undefined) return { shape: unknownDimensions(from.length - 1 + picks.length - batch), sources };
+  if (axis < batch) invalid(`gathers along axis ${axis}, which is one of its ${batch} batch axes`);
+  const shared = agreedShape(from.slice(0, batch), picks.slice(0, batch), "batch sizes") ?? [];
+  const shape = [...shared, ...from.slice(batch, axis), ...picks.slice(batch), ...from.slice(axis + 1)];
+  const places = completeInts(indices, known);
+  if (!places?.every((at) => at >= 0 && at < from[axis])) return { shape, sources };
+  const locate = (index: readonly number[]): number => {
+    const rest = axis + picks.length - batch;
+    const at = places[offsetIn(picks, [...index.slice(0, batch), ...index.slice(axis, rest)])];
+    return offsetIn(from, [...index.slice(0, axis), at, ...index.slice(rest)]);
+  };
+  return { shape, sources, locate: elementCount(picks) === places.length ? locate : undefined };
+}
+
+export const GatherV2 = defineRearrangement("tf.GatherV2", {
+  operands: ["params", "indices", "axis"],
+  attributes: { batch_dims: attr.int.or(0) },
+  place: ({ params, indices, axis, batch_dims }, known) =>
+    gathered(params, indices, singleOperand("axis", axis, known), batch_dims, known),
+});
+
+export const Gather = defineRearrangement("tf.Gather", {
+  operands: ["params", "indices"],
+  attributes: { validate_indices: attr.bool.or(true) },
+  place: ({ params, indices }, known) => gathered(params, indices, 0, 0, known),
+});
+
+/** What an index outside the tensor does. With any policy but "IGNORE" the result is undefined. */
+export const bad_indices_policy = attr.oneOf("", "DEFAULT", "ERROR", "IGNORE").or("");
+
+/** How many axes of a tensor of `rank` each point in `indices` names. */
+export function pointDepth(indices: Value, rank: number | undefined): number {
+  requireIntegers("indices", indices);
+  requireRankAtLeast(indices, 1, "indices");
+  const depth = indices.shape?.at(-1) ?? DYNAMIC;
+  if (rank !== undefined && depth > rank) invalid(`has indices of shape ${shapeText(indices.shape)} into rank ${rank}`);
+  return depth;
+}
+
+export const GatherNd = defineRearrangement("tf.GatherNd", {
+  operands: ["params", "indices"],
+  attributes: { bad_indices_policy },
+  place({ params, indices }, known) {
+    const [from, sources] = [params.shape, [params]];
+    const depth = pointDepth(indices, from?.length);
+    if (!from || !indices.shape || depth === DYNAMIC) return { shape: undefined, sources };
+    const points = indices.shape.slice(0, -1);
+    const shape = [...points, ...from.slice(depth)];
+    const places = completeInts(indices, known);
+    if (!places?.every((at, i) => at >= 0 && at < from[i % depth])) return { shape, sources };
+    const locate = (index: readonly number[]): number => {
+      const start = offsetIn(points, index) * depth;
+      return offsetIn(from, [...places.slice(start, start + depth), ...index.slice(points.length)]);
+    };
+    return { shape, sources, locate };
+  },
+});
+
+export const OneHot = defineOp("tf.OneHot", {
+  operands: ["indices", "depth", "on_value", "off_value"],
+  attributes: { axis: attr.int.or(-1) },
+  infer({ indices, depth, on_value, off_value, axis }, _, known) {
+    requireIntegers("indices", indices);
+    requireRank(depth, 0, "depth");
+    requireRank(on_value, 0, "on_value");
+    requireRank(off_value, 0, "off_value");
+    if (axis < -1) invalid(`has axis ${axis}, but only -1 may count from the back`);
+    const sizes = shapeFromInts("depth", [singleOperand("depth", depth, known)]) ?? [];
+    const shape = indices.shape?.toSpliced(normalizeAxis(axis, indices.shape.length + 1), 0, ...sizes);
+    return tensorType(shape, sharedElement([on_value, off_value]));
+  },
+});
