@@ -42,6 +42,9 @@ import {
   YIELD_SYNTAX,
 } from "./syntax.ts";
 import { withoutRef } from "./tf/types.ts";
+import { dissolve, dropEmptyIsland, dropIdleNode } from "./tf-executor-rewrites.ts";
+
+export { dissolve };
 
 export const controlType: Type = dialectType("tf_executor.control");
 export const tokenType: Type = dialectType("tf_executor.token");
@@ -117,6 +120,12 @@ export const graph = defineOp("tf_executor.graph", {
   traits: Trait.SingleBlock,
   flow: { kind: "scope" },
   verify: (_, op) => checkBody(op, "tf_executor.fetch"),
+  canonicalize(_, op, rewriter): boolean {
+    const { first, last } = op.body;
+    if (first !== last && !(island.is(first) && first?.next === last)) return false;
+    dissolve(op, rewriter);
+    return true;
+  },
   checkChild({ name, definition }) {
     if (definition.dialect !== "tf_executor") invalid("must be in an island, not directly in a graph");
     if (name === "tf_executor.graph") invalid("cannot stand directly in another graph");
@@ -159,6 +168,7 @@ export const island = defineOp("tf_executor.island", {
     checkNode(op, controls);
     checkBody(op, "tf_executor.yield");
   },
+  canonicalize: (_, op, rewriter) => dropEmptyIsland(op, rewriter),
   syntax: { parse: parseIsland, print: printIsland },
 });
 
@@ -451,6 +461,7 @@ export const ControlTrigger = defineOp("tf_executor.ControlTrigger", {
   operands: ["...controls"],
   verify: ({ controls }, op) => checkNode(op, controls),
   infer: () => controlType,
+  canonicalize: (_, op, rewriter) => dropIdleNode(op, rewriter),
   syntax: {
     parse(parser, state) {
       const names = parser.operands();

@@ -1,12 +1,15 @@
 /** Every pass. Exporting one here registers it. */
 
-export { legalizeTf } from "./lower/legalize.ts";
-export { hloToStablehlo } from "./lower/to-stablehlo.ts";
 export { inline } from "./calls/inline.ts";
 export { guaranteeOneUse } from "./calls/one-use.ts";
 export { pruneSignatures } from "./calls/prune-signatures.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
+export { graphPruning } from "./executor/pruning.ts";
+export { structureControlFlow } from "./executor/structure.ts";
+export { executorToFunctional } from "./executor/to-functional.ts";
+export { legalizeTf } from "./lower/legalize.ts";
+export { hloToStablehlo } from "./lower/to-stablehlo.ts";
 export { canonicalize } from "./simplify/canonicalize.ts";
 export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";

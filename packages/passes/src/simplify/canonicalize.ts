@@ -79,6 +79,8 @@ class Simplifier implements RewriteListener {
 
   erasing(op: Operation): void {
     if (op.has(Trait.Constant)) this.constants.erasing(op);
+    // What holds it may come to be empty.
+    if (op.parent?.definition.rules.canonicalize) this.enqueue(op.parent);
     this.release(op.operands);
     if (op.regions.length) op.walk((inner) => this.release(inner.operands));
   }
@@ -115,11 +117,8 @@ class Simplifier implements RewriteListener {
 
   private eraseIfDead(op: Operation): boolean {
     if (!op.isUnused || !this.effects.isRemovable(op)) return false;
-    const { parent } = op;
     this.rewriter.erase(op);
     this.counts.removed++;
-    // What holds it may be empty now.
-    if (parent?.definition.rules.canonicalize) this.enqueue(parent);
     return true;
   }
 
