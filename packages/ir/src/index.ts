@@ -29,6 +29,7 @@ export * from "./rewriter.ts";
 export * from "./scalars.ts";
 export * from "./strings.ts";
 export * from "./symbols.ts";
+export * from "./tally.ts";
 export * from "./types.ts";
 export * from "./verifier.ts";
 export * from "./weights.ts";

@@ -1,1 +1,39 @@
-export {};
+/** What a pool thread runs. */
+
+import { threadId } from "node:worker_threads";
+import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
+import { compile } from "./job/compile.ts";
+import type { Seat } from "./job/team.ts";
+
+export interface JournalQuery {
+  readonly journal: Uint8Array;
+  readonly pass: number;
+  readonly fn: string | undefined;
+}
+
+/** By name: what each takes and gives. */
+export interface ThreadTasks {
+  compileTask(input: { task: CompileTask; seat?: Seat }): CompileOutcome | undefined;
+  passStats(journal: Uint8Array): Promise<PassStats[]>;
+  passIr(query: JournalQuery): Promise<string | undefined>;
+  passDiff(query: JournalQuery): Promise<string | undefined>;
+}
+
+export const compileTask: ThreadTasks["compileTask"] = ({ task, seat }) => {
+  try {
+    return compile(task, threadId, seat);
+  } finally {
+    for (const port of seat?.ports ?? []) port?.close();
+  }
+};
+
+// A thread that only compiles never loads the diff library.
+const reader = (): Promise<typeof import("./record/journal.ts")> => import("./record/journal.ts");
+
+export const passStats: ThreadTasks["passStats"] = async (journal) => new (await reader()).Journal(journal).stats();
+export const passIr: ThreadTasks["passIr"] = async ({ journal, pass, fn }) =>
+  new (await reader()).Journal(journal).ir(pass, fn);
+export const passDiff: ThreadTasks["passDiff"] = async ({ journal, pass, fn }) =>
+  new (await reader()).Journal(journal).diff(pass, fn);
+
+export default compileTask;

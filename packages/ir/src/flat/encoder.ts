@@ -1,6 +1,7 @@
 import { type DictionaryAttr, visitAttributes } from "../attributes.ts";
 import type { Location } from "../location.ts";
 import type { Block, Operation } from "../operation.ts";
+import type { OpTally } from "../tally.ts";
 import type { Type } from "../types.ts";
 import type { ByteSource } from "../weights.ts";
 import { type FlatIr, Tag } from "./format.ts";
@@ -13,8 +14,8 @@ export class IdSpace {
 export interface SnapshotOptions {
   /** Ops that are left out, with all that they hold. */
   readonly skip?: (op: Operation) => boolean;
-  /** Counts the ops inside the root, by their definition's `serial`. */
-  readonly counts?: Int32Array;
+  /** Counts the ops inside the root, which saves a walk. */
+  readonly tally?: OpTally;
 }
 
 /** Writes snapshots one after another, with one table of strings for all of them. */
@@ -87,7 +88,7 @@ export class FlatEncoder {
 
   private block(block: Block): void {
     const { space } = this;
-    const { skip, counts } = this.options;
+    const { skip, tally } = this.options;
     this.push(this.id(block));
     this.changed ||= block.dirty;
     block.dirty = false;
@@ -97,7 +98,7 @@ export class FlatEncoder {
     let following = 0;
     for (let op = block.first; op; op = op.next) {
       if (skip?.(op)) continue;
-      if (counts) counts[op.definition.serial]++;
+      tally?.add(op.definition);
       if (op.dirty || op.idSpace !== space || op.regions.length) {
         this.op(op);
         following = 0;

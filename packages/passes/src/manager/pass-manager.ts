@@ -1,6 +1,15 @@
 /** Runs a pipeline. Timing, recording and IR printing are hooks that passes know nothing of. */
 
-import { builtin, DiagnosticError, editCount, type Operation, Refusal, symbolName, verify } from "@passmill/ir";
+import {
+  builtin,
+  type Diagnostic,
+  DiagnosticError,
+  editCount,
+  type Operation,
+  Refusal,
+  symbolName,
+  verify,
+} from "@passmill/ir";
 import type { Step } from "./pipeline.ts";
 import { Program, type Work } from "./program.ts";
 
@@ -79,8 +88,12 @@ function runStep(program: Program, step: Step, depth: number): void {
 }
 
 function verifyAfter(program: Program, { pass }: Step): void {
-  for (const error of verify(program.module, { elsewhere: (fn) => program.isElsewhere(symbolName(fn)) })) {
-    const message = `${pass.name} left invalid IR: ${error.message}`;
-    program.report({ ...error, code: "internal", fault: "internal", message, remedy: REPORT_IT });
-  }
+  const errors = verify(program.module, { elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
+  for (const error of errors) program.report(leftInvalid(pass.name, error));
+}
+
+/** The verifier's error, as the fault of what ran before it. */
+export function leftInvalid(culprit: string, error: Diagnostic): Diagnostic {
+  const message = `${culprit} left invalid IR: ${error.message}`;
+  return { ...error, code: "internal", fault: "internal", message, remedy: REPORT_IT };
 }

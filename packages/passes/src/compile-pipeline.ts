@@ -1,0 +1,62 @@
+/** The pipeline of `passmill compile`. */
+
+import type { HloName } from "@passmill/dialects";
+import type { Step } from "./manager/pipeline.ts";
+import { PASSES, pipelineOf } from "./registry.ts";
+
+export interface PipelineOptions {
+  readonly target: HloName;
+  readonly signature?: string;
+}
+
+const STAGES: readonly string[] = [
+  // Drop what the entry does not reach, so that nothing in it can fail the job.
+  "symbol-dce",
+  "tf-executor-graph-pruning{prune-main}",
+  "tf-executor-structure-control-flow",
+  "tf-executor-to-functional-conversion",
+  "tf-drop-checks",
+
+  // In region form a loop's fixed point stays within one function.
+  "tf-functional-control-flow-to-regions",
+  "inline{selective}",
+  "tf-shape-inference{specialize}",
+
+  // Variables become values: plain reads and writes first, those only in @main, and then constants or arguments.
+  "tf-device-decompose-resource-ops",
+  "tf-resource-op-lifting{everywhere}",
+  "tf-saved-model-freeze-global-tensors{only-read}",
+  "tf-promote-resources-to-args{saved}",
+
+  // A frozen variable may be a size. Lists need their sizes folded, and XLA refines no shape across a call.
+  "tf-shape-inference{specialize}",
+  "canonicalize{remove-identities}",
+  "inline{selective dynamic}",
+  "tf-tensor-list-ops-decomposition{exact}",
+  "tf-tensor-array-ops-decomposition{exact}",
+  "tf-stack-ops-decomposition{exact}",
+
+  // Only now is every value a plain tensor, and every op free to be folded, moved or merged.
+  "tf-shape-inference{specialize}",
+  "canonicalize{remove-identities}",
+  "tf-hoist-loop-invariant{safe}",
+  "prune-signatures",
+  "symbol-dce",
+
+  "xla-legalize-tf{complete}",
+  "cse",
+];
+
+const stages = new Map<HloName, Step[]>();
+
+export function compilePipeline({ target, signature = "" }: PipelineOptions): Step[] {
+  if (!stages.has(target)) {
+    const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
+    const landed = STAGES.filter((stage) => PASSES.has(stage.replace(/\{.*/, "")));
+    stages.set(target, pipelineOf([...landed, respell, `passmill-finish{target=${target}}`].join(",")));
+  }
+  // The signature is the user's text, so it is set as a value and never parsed as part of a pipeline.
+  const [select] = pipelineOf("passmill-select-entry");
+  const text = signature ? `${select.text}{signature=${JSON.stringify(signature)}}` : select.text;
+  return [{ ...select, options: { signature }, text }, ...(stages.get(target) ?? [])];
+}

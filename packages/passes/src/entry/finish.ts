@@ -1,0 +1,78 @@
+import {
+  invalid,
+  NO_ATTRIBUTES,
+  type Operation,
+  scalarCodec,
+  signatureOf,
+  symbolName,
+  unsupported,
+  verify,
+} from "@passmill/ir";
+import { modulePass, option } from "../manager/pass.ts";
+import { leftInvalid } from "../manager/pass-manager.ts";
+import { ALIASING_OUTPUT, ENTRY, filterAttributes, INITIAL_VALUE, NAME, RESOURCE_NAME } from "./convention.ts";
+
+const PUBLISHED: readonly string[] = [NAME, RESOURCE_NAME, ALIASING_OUTPUT, INITIAL_VALUE];
+
+export const finish = modulePass({
+  name: "passmill-finish",
+  summary: "Removes TensorFlow's attributes, and checks that the module is valid and holds only the target's ops.",
+  options: { target: option.text("the dialect that may remain, besides builtin and func", "stablehlo") },
+  splits: () => true,
+  run(program, { target }) {
+    const recursive = program.callGraph().recursive();
+    program.module.setAttributes(NO_ATTRIBUTES);
+    if (program.team.member === 0) {
+      for (const op of program.module.body.ops()) program.attempt(op, () => op.name === "func.func" || foreign(target));
+    }
+    for (const fn of program.ownFunctions()) {
+      program.work(fn, () => {
+        const isEntry = symbolName(fn) === ENTRY;
+        filterAttributes(fn, (name) => isEntry && PUBLISHED.includes(name));
+        program.attempt(fn, () => {
+          if (recursive.has(symbolName(fn)))
+            unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
+          checkSignature(fn, isEntry);
+        });
+        fn.walk((op) => {
+          const { dialect, name } = op.definition;
+          if (dialect !== target && name !== "func.call" && name !== "func.return")
+            program.attempt(op, () => foreign(target));
+        });
+      });
+    }
+    if (program.hasErrors) return;
+    const errors = verify(program.module, { shapes: false, elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
+    for (const error of errors) program.report(leftInvalid("the pipeline", error));
+  },
+});
+
+function foreign(target: string): never {
+  return unsupported(
+    "no-lowering",
+    `has no lowering to ${target}`,
+    "Replace it in the model, or cut the graph before it.",
+  );
+}
+
+function checkSignature(fn: Operation, isEntry: boolean): void {
+  const { inputs, results } = signatureOf(fn);
+  if (isEntry && !results.length) invalid("has no results and writes no variable, so there is nothing to compile");
+  for (const [side, types] of [
+    ["argument", inputs],
+    ["result", results],
+  ] as const) {
+    types.forEach((type, i) => {
+      if (type.kind !== "tensor" || !scalarCodec(type.element)) {
+        const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
+        unsupported("unsupported-type", `has ${type.text} as ${side} ${i}, which HLO has no type for`, remedy);
+      }
+      if (!type.shape)
+        unsupported(
+          "unknown-rank",
+          `has ${type.text} as ${side} ${i}, of unknown rank`,
+          "Give the model's inputs a fixed shape.",
+        );
+    });
+  }
+}

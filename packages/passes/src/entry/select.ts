@@ -1,0 +1,170 @@
+import { tf_saved_model } from "@passmill/dialects";
+import {
+  type DictionaryAttr,
+  hasBody,
+  isPublic,
+  type Operation,
+  Refusal,
+  renameReferences,
+  setPublic,
+  setSignatureAttributes,
+  signatureAttributes,
+  stringAttr,
+  stringToBytes,
+  symbolName,
+  unsupported,
+  updateSignature,
+} from "@passmill/ir";
+import { modulePass, option } from "../manager/pass.ts";
+import type { Program } from "../manager/program.ts";
+import {
+  boundSymbol,
+  ENTRY,
+  EXPORTED_NAMES,
+  filterAttributes,
+  INDEX_PATH,
+  isSavedModelAttribute,
+  NAME,
+} from "./convention.ts";
+
+export const selectEntry = modulePass({
+  name: "passmill-select-entry",
+  summary: "Makes one function the public @main, with its inputs and outputs sorted by name, and the rest private.",
+  options: { signature: option.text("the exported name or function; default serving_default, main or the only one") },
+  splits: () => true,
+  run(program, { signature }) {
+    const { symbols, module } = program;
+    const initializers = module.body.ops().filter((op) => tf_saved_model.session_initializer.is(op));
+    const initializing = initializers.flatMap((op) => tf_saved_model.session_initializer.view(op).initializers);
+    const entry = choose(program, signature, initializing);
+    if (!entry) return;
+    const renames = new Map([[symbolName(entry), ENTRY]]);
+    if (symbols.lookup(ENTRY) && symbols.lookup(ENTRY) !== entry) renames.set(ENTRY, symbols.freeName(ENTRY));
+    const graph = program.callGraph();
+    const isCalled = graph
+      .callers(symbolName(entry))
+      .some((name) => graph.reachableFrom([symbolName(entry)]).has(name));
+
+    if (program.team.member === 0) {
+      const succeeded = program.attempt(entry, () => {
+        if (isCalled)
+          unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
+        if (entry.regions[0].blocks.length > 1) {
+          unsupported(
+            "unstructured-control-flow",
+            "has more than one block",
+            "Write its branches as tf.If and tf.While.",
+          );
+        }
+        requireSavedValues(
+          entry,
+          initializing.flatMap((name) => symbols.function(name) ?? []),
+        );
+      });
+      if (!succeeded) return;
+      for (const op of initializers) op.erase();
+      for (const op of module.body.ops()) if (op !== entry && op.attributes.has("sym_name")) hide(op, program);
+      setPublic(entry, true);
+      sortByName(entry);
+      for (const [from, to] of [...renames].reverse()) {
+        const symbol = symbols.lookup(from);
+        if (symbol && from !== to) symbols.rename(symbol, to);
+      }
+    }
+    // Other functions that call the entry are not reached from it. They go, since its argument order has changed.
+    const reached = graph.reachableFrom([...renames.keys()].slice(0, 1));
+    for (const fn of program.ownFunctions()) {
+      const name = [...renames].find(([, to]) => to === symbolName(fn))?.[0] ?? symbolName(fn);
+      if (!reached.has(name)) symbols.erase(fn);
+      else if (graph.callees(name).some((callee) => renames.has(callee))) {
+        fn.walk((op) => renameReferences(op, (callee) => renames.get(callee)));
+      }
+    }
+  },
+});
+
+function exportedNames(fn: Operation): string[] {
+  const names = fn.attributes.get(EXPORTED_NAMES);
+  return names?.kind === "array" ? names.elements.flatMap((name) => (name.kind === "string" ? [name.value] : [])) : [];
+}
+
+function choose(program: Program, signature: string, initializing: readonly string[]): Operation | undefined {
+  const defined = program.symbols.functions().filter((fn) => program.isDefined(symbolName(fn)));
+  const offered = defined.filter((fn) => isPublic(fn) && !initializing.includes(symbolName(fn)));
+  const named = (name: string): Operation | undefined =>
+    offered.find((fn) => exportedNames(fn).includes(name)) ?? defined.find((fn) => symbolName(fn) === name);
+  const entry = signature
+    ? named(signature)
+    : (named("serving_default") ?? named(ENTRY) ?? (offered.length === 1 ? offered[0] : undefined));
+  if (entry && (program.team.member > 0 || hasBody(entry))) return entry;
+  const names = offered.flatMap((fn) => (exportedNames(fn).length ? exportedNames(fn) : [symbolName(fn)]));
+  const cause = signature
+    ? `has no signature '${signature}'`
+    : `has ${offered.length} public functions, and none is @main`;
+  const remedy = names.length
+    ? `Pass --signature with one of: ${names.join(", ")}.`
+    : "Add a public function, such as @main.";
+  program.report({
+    ...new Refusal("no-entry", "input", cause, remedy).at(program.module),
+    message: `the module ${cause}`,
+  });
+  return undefined;
+}
+
+/** Initializers are not compiled, which is right only if they leave the entry's variables as they were saved. */
+function requireSavedValues(entry: Operation, initializers: readonly Operation[]): void {
+  const bound = new Set(signatureAttributes(entry, "arg_attrs").map(boundSymbol));
+  for (const initializer of initializers.filter(hasBody)) {
+    signatureAttributes(initializer, "arg_attrs").forEach((attributes, i) => {
+      const variable = boundSymbol(attributes);
+      if (variable === undefined || !bound.has(variable) || !initializer.body.arguments[i].useCount) return;
+      const cause = `uses @${variable}, which the initializer @${symbolName(initializer)} may change first`;
+      unsupported("initializer", cause, "Run the initializer, and save the model again without it.");
+    });
+  }
+}
+
+function hide(symbol: Operation, program: Program): void {
+  if (program.isElsewhere(symbolName(symbol))) return;
+  if (symbol.regions.length && symbol.attributes.has(EXPORTED_NAMES))
+    filterAttributes(symbol, (name) => !isSavedModelAttribute(name));
+  if (symbol.regions.length) setPublic(symbol, false);
+}
+
+/** The name of a signature's input or output. One that is placed by position, or nested, has none. */
+function nameOf(attributes: DictionaryAttr): string | undefined {
+  const path = attributes.get(INDEX_PATH);
+  const [only] = path?.kind === "array" && path.elements.length === 1 ? path.elements : [];
+  return only?.kind === "string" ? only.value : undefined;
+}
+
+/** The new order of a list: by name if all of its unbound entries have one, with the bound ones last. */
+function orderOf(lists: readonly DictionaryAttr[]): number[] {
+  const places = lists.map((_, i) => i);
+  const free = places.filter((i) => boundSymbol(lists[i]) === undefined);
+  const keys = lists.map((list) => stringToBytes(nameOf(list) ?? ""));
+  if (free.every((i) => nameOf(lists[i]) !== undefined)) free.sort((a, b) => Buffer.compare(keys[a], keys[b]));
+  return [...free, ...places.filter((i) => boundSymbol(lists[i]) !== undefined)];
+}
+
+function sortByName(fn: Operation): void {
+  const { body } = fn;
+  const [inputs, outputs] = (["arg_attrs", "res_attrs"] as const).map((side) => {
+    const lists = signatureAttributes(fn, side);
+    const order = orderOf(lists);
+    const named = order.map((i) => {
+      const name = nameOf(lists[i]);
+      return name === undefined ? lists[i] : lists[i].with(NAME, stringAttr(name));
+    });
+    setSignatureAttributes(fn, side, named);
+    return order;
+  });
+  if (inputs.some((from, to) => from !== to)) {
+    const old = [...body.arguments];
+    for (const from of inputs) old[from].replaceUsesWith(body.addArgument(old[from].type));
+    body.eraseArguments(({ index }) => index < old.length);
+  }
+  const { terminator } = body;
+  if (outputs.some((from, to) => from !== to)) terminator.setOperands(outputs.map((from) => terminator.operands[from]));
+  updateSignature(fn);
+}

@@ -1,0 +1,221 @@
+/** One job, on one thread or on a team: read, run the pipeline, print. */
+
+import {
+  type Diagnostic,
+  DiagnosticError,
+  filePosition,
+  isPublic,
+  symbolName,
+  UNKNOWN_LOCATION,
+  verify,
+} from "@passmill/ir";
+import {
+  ALONE,
+  canSplit,
+  compilePipeline,
+  ENTRY,
+  PipelineError,
+  Program,
+  pipelineOf,
+  runPipeline,
+  type Step,
+} from "@passmill/passes";
+import type { CompileOptions, CompileOutcome, CompileTask } from "../compile-task.ts";
+import { packContainer } from "../record/container.ts";
+import { JOURNAL, type JournalHeader } from "../record/journal-format.ts";
+import { Recorder } from "../record/recorder.ts";
+import { packResult, type Segment } from "../record/result.ts";
+import { Input } from "./input.ts";
+import { assemble, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
+import { partition } from "./partition.ts";
+import { takeVariables } from "./safetensors.ts";
+import { BrokenUp, breakUp, exchange, receive, type Seat, send } from "./team.ts";
+
+/** What one member has to show when the pipeline has run. */
+interface Share {
+  readonly succeeded: boolean;
+  readonly diagnostics: readonly Diagnostic[];
+  readonly opsBefore: number;
+  readonly opsAfter: number;
+  readonly journal: Uint8Array | undefined;
+  readonly functions: PrintedFunctions;
+  readonly variables: Segment[] | undefined;
+}
+
+const MAX_DIAGNOSTICS = 1000;
+
+/** Member 0, or a thread on its own, returns the outcome. `thread` is this thread's number in the stats. */
+export function compile(task: CompileTask, thread: number, seat?: Seat): CompileOutcome | undefined {
+  const job = new Job(task, thread);
+  try {
+    const together = seat && job.runTogether(seat);
+    return together ?? (seat?.member ? undefined : job.runAlone());
+  } finally {
+    job.input.close();
+  }
+}
+
+function stepsFor({ pipeline, target, signature }: CompileOptions): Step[] {
+  return pipeline === undefined ? compilePipeline({ target, signature }) : pipelineOf(pipeline);
+}
+
+class Job {
+  readonly input: Input;
+  private readonly start = performance.now();
+
+  constructor(
+    private readonly task: CompileTask,
+    private readonly thread: number,
+  ) {
+    this.input = new Input(task);
+  }
+
+  runAlone(): CompileOutcome {
+    try {
+      const start = performance.now();
+      const steps = stepsFor(this.task.options);
+      const program = new Program(this.input.read(), ALONE);
+      return this.conclude(program, [this.runShare(program, steps, start)]);
+    } catch (error) {
+      const diagnostics: readonly Diagnostic[] | undefined =
+        error instanceof PipelineError
+          ? [
+              {
+                severity: "error",
+                code: "bad-pipeline",
+                fault: "input",
+                message: error.message,
+                location: UNKNOWN_LOCATION,
+              },
+            ]
+          : error instanceof DiagnosticError
+            ? error.diagnostics
+            : undefined;
+      if (!diagnostics) throw error;
+      const share = { succeeded: false, diagnostics, opsBefore: 0, opsAfter: 0 };
+      return this.conclude(undefined, [{ ...share, journal: undefined, functions: [], variables: undefined }]);
+    }
+  }
+
+  /**
+   * Undefined unless this is member 0 and all went well. A job that fails on a team is run again alone, so that its
+   * diagnostics and its journal do not depend on which member got how far.
+   */
+  runTogether(seat: Seat): CompileOutcome | undefined {
+    const { member, ports } = seat;
+    try {
+      const steps = stepsFor(this.task.options);
+      if (!canSplit(steps)) return undefined;
+      const [module, bodies] = this.input.skim();
+      const outlines = bodies.map(({ fn, size, references }) => {
+        const name = symbolName(fn);
+        return {
+          name,
+          size,
+          references,
+          isPinned: isPublic(fn) || name === ENTRY || name === this.task.options.signature,
+        };
+      });
+      const owners = partition(outlines, ports.length);
+      if (!owners && member > 0) return undefined;
+      const elsewhere = outlines.map(({ name }) => name).filter((name) => (owners?.get(name) ?? 0) !== member);
+      for (const { fn, load } of bodies) if ((owners?.get(symbolName(fn)) ?? 0) === member) load();
+      const input = (name: string): ReturnType<Input["file"]> => this.input.file(name);
+      const team = owners
+        ? { member, size: ports.length, exchange: <T>(it: T): T[] => exchange(seat, it), input }
+        : ALONE;
+      const program = new Program(module, team, elsewhere);
+      const share = this.runShare(program, steps, this.start);
+      if (!owners) return this.conclude(program, [share]);
+      if (!share.succeeded) return undefined;
+      if (member === 0)
+        return this.conclude(
+          program,
+          ports.map((_, from) => (from ? receive<Share>(seat, from) : share)),
+        );
+      send(seat, 0, share);
+      this.delivered = true;
+      return undefined;
+    } catch (error) {
+      if (error instanceof BrokenUp || error instanceof DiagnosticError || error instanceof PipelineError)
+        return undefined;
+      throw error;
+    } finally {
+      if (!this.delivered) breakUp(seat);
+    }
+  }
+
+  private delivered = false;
+
+  private runShare(program: Program, steps: readonly Step[], readingFrom: number): Share {
+    const { options } = this.task;
+    // Shape inference checks every op against its shape rule, so the standard pipeline need not do that twice.
+    const isCustom = options.pipeline !== undefined;
+    const errors = verify(program.module, { shapes: isCustom, elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
+    if (errors.length) throw new DiagnosticError(errors);
+    const recorder = new Recorder(this.thread, options.record);
+    recorder.read(program, performance.now() - readingFrom);
+    const opsBefore = recorder.ops;
+    const verifyEach = isCustom || process.env.PASSMILL_DEBUG !== undefined;
+    let succeeded = runPipeline(program, steps, { hooks: [recorder], verifyEach });
+    let variables: Segment[] | undefined;
+    const entry = program.symbols.function(ENTRY);
+    if (succeeded && entry && program.team.member === 0) {
+      succeeded = program.attempt(entry, () => {
+        variables = takeVariables(entry);
+      });
+    }
+    const functions = succeeded ? printFunctions(program) : [];
+    return {
+      succeeded,
+      diagnostics: program.diagnostics,
+      opsBefore,
+      opsAfter: recorder.ops,
+      journal: recorder.finish(),
+      functions,
+      variables,
+    };
+  }
+
+  private conclude(program: Program | undefined, shares: readonly Share[]): CompileOutcome {
+    const { path, outputStem, options } = this.task;
+    const [{ succeeded, variables }] = shares;
+    let result: Uint8Array | undefined;
+    if (program && succeeded) {
+      const files = new Map([
+        [
+          ".mlir",
+          assemble(
+            program,
+            shares.flatMap((share) => share.functions),
+          ),
+        ],
+      ]);
+      if (variables) files.set(".safetensors", variables);
+      if (outputStem !== undefined) writeFiles(files, outputStem, path);
+      result = packResult(files);
+    }
+    const parts = shares.flatMap((share) => share.journal ?? []);
+    const diagnostics = inReadingOrder(shares.flatMap((share) => share.diagnostics)).slice(0, MAX_DIAGNOSTICS);
+    return {
+      succeeded,
+      diagnostics: diagnostics.map((diagnostic) => this.input.explain(diagnostic)),
+      milliseconds: performance.now() - this.start,
+      threads: shares.length,
+      opsBefore: shares.reduce((sum, share) => sum + share.opsBefore, 0),
+      opsAfter: shares.reduce((sum, share) => sum + share.opsAfter, 0),
+      journal: parts.length ? packContainer<JournalHeader>(JOURNAL, { recorded: options.record }, parts) : undefined,
+      result,
+    };
+  }
+}
+
+/** Errors first, then by place. A function that was copied or inlined reports the same thing only once. */
+function inReadingOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const keyed = diagnostics.map((diagnostic) => {
+    const { line = 0, column = 0 } = filePosition(diagnostic.location) ?? {};
+    return { diagnostic, isError: diagnostic.severity === "error", line, column, key: JSON.stringify(diagnostic) };
+  });
+  keyed.sort((a, b) => +b.isError - +a.isError || a.line - b.line || a.column - b.column || (a.key < b.key ? -1 : 1));
+  return keyed.filter(({ key }, i) => key !== keyed[i - 1]?.key).map(({ diagnostic }) => diagnostic);
+}

@@ -1,0 +1,141 @@
+/**
+ * The Piscina pool and its scheduler. Modules run side by side, a thread each. A large module that finds nobody
+ * waiting behind it also takes the threads that are free, and is split over them by function.
+ */
+
+import { statSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { MessagePort } from "node:worker_threads";
+import { Piscina } from "piscina";
+import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
+import { breakUp, makeSeats } from "./job/team.ts";
+import type { ThreadTasks } from "./thread.ts";
+
+/** A module needs about this much input for each thread that is to pay off. */
+const BYTES_PER_MEMBER = 256 * 1024;
+/** Every member skims the whole input and holds every declaration, so larger teams gain little. */
+const MAX_TEAM = 8;
+
+interface Waiter {
+  /** How many threads it could use. */
+  readonly wanted: number;
+  start(threads: number): void;
+}
+
+export class CompilePool {
+  private readonly piscina: Piscina;
+  private free: number;
+  private readonly waiting = new Set<Waiter>();
+  /** Reading a journal is short and someone is waiting for it, so it goes ahead of compiles. */
+  private readonly urgent = new Set<Waiter>();
+
+  constructor(threads: number) {
+    this.free = threads;
+    this.piscina = new Piscina({
+      filename: createRequire(import.meta.url).resolve("passmill/thread"),
+      // Threads stay, and so does the code that V8 has optimised in them.
+      minThreads: threads,
+      maxThreads: threads,
+      recordTiming: false,
+      // IR lives as long as its job, and with the default 48 MB it is copied by one collection after another.
+      resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: 4096, stackSizeMb: 16 },
+    });
+  }
+
+  /** A bad model is an outcome. This rejects only for a fault of the machine, or when `signal` aborts it. */
+  async compile(task: CompileTask, signal?: AbortSignal): Promise<CompileOutcome> {
+    const input = statSync(task.path);
+    const wanted = input.isFile()
+      ? Math.min(MAX_TEAM, Math.max(1, Math.floor(input.size / BYTES_PER_MEMBER)))
+      : MAX_TEAM;
+    const threads = await this.acquire(this.waiting, wanted, signal);
+    const seats = threads > 1 ? makeSeats(threads) : [undefined];
+    const runs = seats.map(async (seat) => {
+      try {
+        return await this.run(
+          "compileTask",
+          { task, seat },
+          signal,
+          seat?.ports.flatMap((port) => port ?? []),
+        );
+      } catch (error) {
+        if (seat) breakUp(seat);
+        throw error;
+      }
+    });
+    // Member 0 runs the job again alone if another member dies, so only its own end counts.
+    for (const run of runs) run.catch(() => {});
+    const outcome = await runs[0];
+    if (!outcome) throw new Error("a thread ended its job with no outcome");
+    return outcome;
+  }
+
+  async passStats(journal: Uint8Array): Promise<PassStats[]> {
+    await this.acquire(this.urgent, 1);
+    return this.run("passStats", journal);
+  }
+
+  /** The module, or one function, after a pass. Undefined if the job kept no IR, or has no such pass or function. */
+  async passIr(journal: Uint8Array, pass: number, fn?: string): Promise<string | undefined> {
+    await this.acquire(this.urgent, 1);
+    return this.run("passIr", { journal, pass, fn });
+  }
+
+  /** A unified diff, which is empty if the pass changed nothing. Undefined as for `passIr`. */
+  async passDiff(journal: Uint8Array, pass: number, fn?: string): Promise<string | undefined> {
+    await this.acquire(this.urgent, 1);
+    return this.run("passDiff", { journal, pass, fn });
+  }
+
+  /** Stops the threads at once. Tasks that are under way reject. */
+  async close(): Promise<void> {
+    await this.piscina.destroy();
+  }
+
+  /** Runs on a thread that was acquired, and gives it back. */
+  private async run<Name extends keyof ThreadTasks>(
+    name: Name,
+    input: Parameters<ThreadTasks[Name]>[0],
+    signal?: AbortSignal,
+    transferList?: MessagePort[],
+  ): Promise<Awaited<ReturnType<ThreadTasks[Name]>>> {
+    try {
+      return await this.piscina.run(input, { name, signal, transferList });
+    } finally {
+      this.free++;
+      this.dispatch();
+    }
+  }
+
+  private acquire(queue: Set<Waiter>, wanted: number, signal?: AbortSignal): Promise<number> {
+    signal?.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const abort = (): void => {
+        if (queue.delete(waiter)) reject(signal?.reason);
+      };
+      const waiter: Waiter = {
+        wanted,
+        start(threads) {
+          signal?.removeEventListener("abort", abort);
+          resolve(threads);
+        },
+      };
+      signal?.addEventListener("abort", abort);
+      queue.add(waiter);
+      // A batch arrives within one turn of the event loop. Its first module must not take every thread.
+      setImmediate(() => this.dispatch());
+    });
+  }
+
+  private dispatch(): void {
+    for (const queue of [this.urgent, this.waiting]) {
+      for (const waiter of queue) {
+        if (this.free === 0) return;
+        queue.delete(waiter);
+        const threads = Math.max(1, Math.min(waiter.wanted, this.free - this.waiting.size));
+        this.free -= threads;
+        waiter.start(threads);
+      }
+    }
+  }
+}
