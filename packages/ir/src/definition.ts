@@ -61,6 +61,11 @@ export interface Flow {
   readonly selector?: "predicate" | "index";
 }
 
+export interface Application {
+  readonly callee: string;
+  readonly inputs: readonly Type[];
+}
+
 /** A small integer tensor, flattened, of which some elements may be unknown: a shape under construction. */
 export type PartialInts = readonly (number | undefined)[];
 
@@ -105,6 +110,8 @@ export interface OpRules<View> {
   fold?(view: View, op: Operation, known: Knowledge): Folded | readonly Folded[] | undefined;
   /** For shape arithmetic: what is known of the first result's elements, when it cannot be folded whole. */
   foldInts?(view: View, op: Operation, known: Knowledge): PartialInts | undefined;
+  /** For an op that names functions but has no `flow`: the types that it calls each with, as far as they are known. */
+  applies?(view: View, op: Operation): readonly Application[];
   /** Rewrites it to a simpler form and says whether it did. The rewriter stands before the op. */
   canonicalize?(view: View, op: Operation, rewriter: Rewriter): boolean;
   /** Its own effects, or "unknown" for any at all. Without this it has only those of its regions and callees. */
@@ -172,10 +179,10 @@ export class OpDefinition<View = unknown, Input = unknown> {
     const operands = spec?.operands ?? [];
     this.dialect = name.slice(0, Math.max(0, name.indexOf(".")));
     this.traits = spec?.traits ?? 0;
-    const { verify, infer, fold, foldInts, canonicalize, effects }: OpRules<View> = spec ?? {
+    const { verify, infer, fold, foldInts, applies, canonicalize, effects }: OpRules<View> = spec ?? {
       effects: () => "unknown",
     };
-    this.rules = { verify, infer, fold, foldInts, canonicalize, effects };
+    this.rules = { verify, infer, fold, foldInts, applies, canonicalize, effects };
     this.flow = spec?.flow;
     this.syntax = spec?.syntax;
     this.variadic = operands.map((operand) => operand.startsWith("..."));

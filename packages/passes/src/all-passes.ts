@@ -14,6 +14,7 @@ export { structureControlFlow } from "./executor/structure.ts";
 export { executorToFunctional } from "./executor/to-functional.ts";
 export { legalizeTf } from "./lower/legalize.ts";
 export { hloToStablehlo, stablehloToHlo } from "./lower/respell.ts";
+export { shapeInference } from "./shape-inference/pass.ts";
 export { canonicalize } from "./simplify/canonicalize.ts";
 export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";

@@ -33,7 +33,7 @@ export const TensorArrayGradV3 = defineOp("tf.TensorArrayGradV3", {
   operands: ["handle", "flow_in"],
   attributes: { source: attr.string },
   results: 2,
-  infer: () => [undefined, FLOW],
+  infer: ({ handle }) => [tensorType(undefined, handle.element), FLOW],
   effects: ({ handle }) => updates(handle),
 });
 

@@ -9,6 +9,7 @@ import {
   i1,
   invalid,
   isStatic,
+  meetTypes,
   type Shape,
   scalarCodec,
   shapeText,
@@ -48,7 +49,7 @@ export const Cast = defineOp("tf.Cast", {
   operands: ["x"],
   attributes: { Truncate: attr.bool.or(false) },
   traits: Trait.Elementwise,
-  infer: ({ x }, op) => tensorType(x.shape, op.result.element),
+  infer: ({ x }, op) => tensorType(x.shape, meetTypes(x.element, op.result.element) ?? op.result.element),
   fold({ x, Truncate }, { result }, known) {
     if (x.type === result.type) return x;
     if (x.element === result.element) return known.constant(x);

@@ -6,6 +6,7 @@ export * from "./casts.ts";
 export * from "./checks.ts";
 export * from "./checks.ts";
 export * from "./concat.ts";
+export * from "./containers.ts";
 export * from "./control-flow.ts";
 export * from "./convolution.ts";
 export * from "./core.ts";

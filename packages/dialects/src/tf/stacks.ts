@@ -2,6 +2,7 @@
 
 import { attr, defineOp } from "@passmill/ir";
 import { allocates } from "./arrays.ts";
+import { elementsType, heldShape } from "./lists.ts";
 import { updates } from "./variables.ts";
 
 export const StackV2 = defineOp("tf.StackV2", {
@@ -19,6 +20,7 @@ export const StackPushV2 = defineOp("tf.StackPushV2", {
 
 export const StackPopV2 = defineOp("tf.StackPopV2", {
   operands: ["handle"],
+  infer: ({ handle }, op) => elementsType(op.result, [], heldShape(handle, undefined)),
   effects: ({ handle }) => updates(handle),
 });
 

@@ -1,6 +1,7 @@
 /** Values that are other values under another name: through identities, scopes, and loops that leave them alone. */
 
-import { type Knowledge, type Operation, Trait, type Value } from "@passmill/ir";
+import type { Knowledge, Operation, Value } from "@passmill/ir";
+import { forwards } from "../simplify/typed-rewriter.ts";
 
 /** The value that `value` copies, as far back as can be seen. `across` looks through one more kind of op. */
 export function originOf(value: Value, across?: (value: Value) => Value | undefined): Value {
@@ -10,7 +11,7 @@ export function originOf(value: Value, across?: (value: Value) => Value | undefi
     seen.add(current);
     const { op, index } = current;
     let source: Value | undefined;
-    if (op.has(Trait.Identity)) source = op.operands[index];
+    if (forwards(op)) source = op.operands[index];
     else if (op.definition.flow?.kind === "scope") source = op.regions[0]?.blocks[0]?.last?.operands[index];
     else source = invariantSource(current, across) ?? across?.(current);
     if (!source) break;

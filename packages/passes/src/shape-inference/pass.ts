@@ -1,0 +1,23 @@
+import { modulePass, option } from "../manager/pass.ts";
+import { specialize } from "../manager/specialize.ts";
+import { Callees } from "./callees.ts";
+import { inferFunction } from "./function.ts";
+import type { Key, Summary } from "./protocol.ts";
+
+export const shapeInference = modulePass({
+  name: "tf-shape-inference",
+  summary: "Refines types by the ops' shape rules, through control flow, calls, lists and resources.",
+  options: {
+    specialize: option.flag(
+      "Copy a callee for each set of argument types and small constants, prove loops' types, take branches on " +
+        "constants, and report contradictions.",
+    ),
+  },
+  splits: (options) => options.specialize,
+  run(program, options) {
+    // TensorFlow's shape functions depend on the graph's version, so it leaves a module without one alone.
+    if (!options.specialize && !program.module.attributes.has("tf.versions")) return;
+    const callees = new Callees(program, options.specialize);
+    if (callees.isOpen) specialize<Key, Summary>(program, (fn, key) => inferFunction(fn, key, callees, program));
+  },
+});
