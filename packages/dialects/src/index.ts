@@ -3,6 +3,7 @@ export * as cf from "./cf.ts";
 export * as func from "./func.ts";
 export * from "./hlo/index.ts";
 export * as quant from "./quant.ts";
+export * as shape from "./shape.ts";
 export * as tensor from "./tensor.ts";
 export * as tf from "./tf/index.ts";
 export * as tf_device from "./tf-device.ts";

@@ -169,6 +169,26 @@ export const YIELD_SYNTAX: OpSyntax = {
   print: (printer, op) => printer.typedOperands(op.operands).attributes(op),
 };
 
+/** `%a, %b {attributes}`, where the operands and the result all have `type`. */
+export function bareOperands(type: Type): OpSyntax {
+  return {
+    parse(parser, state) {
+      const names = parser.operands();
+      state.operands = parser.resolve(names, repeated(type, names.length));
+      state.types = [type];
+      parser.attributes(state);
+    },
+    print: (printer, op) =>
+      printer
+        .write(op.operands.length ? " " : "")
+        .values(op.operands)
+        .attributes(op),
+    // With nothing after its name, the next op's results would read as its operands.
+    canPrint: (op) =>
+      op.operands.length + op.attributes.size > 0 && hasSignature(op, [repeated(type, op.operands.length), [type]]),
+  };
+}
+
 /** `{attributes} value`, where the value's type is the result's. */
 export const CONSTANT_SYNTAX: OpSyntax = {
   parse(parser, state) {

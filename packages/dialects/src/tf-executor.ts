@@ -31,6 +31,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import {
+  bareOperands,
   hasSignature,
   haveTypes,
   impliedTypes,
@@ -462,17 +463,5 @@ export const ControlTrigger = defineOp("tf_executor.ControlTrigger", {
   verify: ({ controls }, op) => checkNode(op, controls),
   infer: () => controlType,
   canonicalize: (_, op, rewriter) => dropIdleNode(op, rewriter),
-  syntax: {
-    parse(parser, state) {
-      const names = parser.operands();
-      state.operands = parser.resolve(names, repeated(controlType, names.length));
-      state.types = [controlType];
-      parser.attributes(state);
-    },
-    print: (printer, op) =>
-      printer
-        .write(op.operands.length ? " " : "")
-        .values(op.operands)
-        .attributes(op),
-  },
+  syntax: bareOperands(controlType),
 });

@@ -101,6 +101,7 @@ export function computeOps(kit: HloKit) {
           "rhs_contracting_dimensions",
         ]),
         precision_config: kit.precisions,
+        algorithm: attr.any.optional,
       },
       infer({ lhs, rhs, dot_dimension_numbers: numbers }, op) {
         const [left, right] = [

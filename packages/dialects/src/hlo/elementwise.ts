@@ -17,6 +17,7 @@ import {
 import { type HloKit, shaped } from "./kit.ts";
 
 export const COMPARISONS = ["EQ", "NE", "GE", "GT", "LE", "LT"] as const;
+export const COMPARISON_TYPES = ["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"] as const;
 export type Comparison = (typeof COMPARISONS)[number];
 
 function commonShape(a: Shape | undefined, b: Shape | undefined): Shape | undefined {
@@ -105,8 +106,7 @@ export function elementwiseOps(kit: HloKit) {
       operands: ["lhs", "rhs"],
       attributes: {
         comparison_direction: kit.enumeration("comparison_direction", COMPARISONS),
-        compare_type: kit.enumeration("comparison_type", ["NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"])
-          .optional,
+        compare_type: kit.enumeration("comparison_type", COMPARISON_TYPES).optional,
       },
       traits,
       verify: ({ lhs, rhs }) => void commonType(lhs, rhs),

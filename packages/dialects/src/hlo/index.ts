@@ -1,6 +1,8 @@
 /** MHLO and StableHLO, from one table. */
 
 import { defineDialect } from "@passmill/ir";
+import { communicationOps } from "./communication.ts";
+import { compositeOps, defineMhloOnlyOps } from "./composite.ts";
 import { computeOps } from "./compute.ts";
 import { controlFlowOps } from "./control-flow.ts";
 import { elementwiseOps } from "./elementwise.ts";
@@ -9,7 +11,15 @@ import { movementOps } from "./movement.ts";
 
 function hloDialect(name: HloName) {
   const kit = new HloKit(name);
-  const ops = { ...elementwiseOps(kit), ...movementOps(kit), ...computeOps(kit), ...controlFlowOps(kit) };
+  const ops = {
+    ...elementwiseOps(kit),
+    ...movementOps(kit),
+    ...computeOps(kit),
+    ...controlFlowOps(kit),
+    ...compositeOps(kit),
+    ...communicationOps(kit),
+  };
+  if (name === "mhlo") defineMhloOnlyOps(kit);
   defineDialect({
     name,
     allowsUnknownOps: true,
@@ -23,6 +33,7 @@ export type HloOps = ReturnType<typeof hloDialect>;
 export const mhlo: HloOps = hloDialect("mhlo");
 export const stablehlo: HloOps = hloDialect("stablehlo");
 
+export { chlo } from "./chlo.ts";
 export type { Comparison } from "./elementwise.ts";
 export type { ConvolutionDimensions, HloName, Padding } from "./kit.ts";
 export { type GatherDimensions, gatheredShape } from "./movement.ts";

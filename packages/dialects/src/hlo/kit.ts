@@ -21,6 +21,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { hloSyntax } from "./syntax.ts";
 
 export type HloName = "mhlo" | "stablehlo";
 export type Ints = readonly number[];
@@ -66,23 +67,12 @@ export class HloKit {
     const Names extends string = never,
     A extends Readonly<Record<string, AttributeCodec<unknown>>> = Record<never, never>,
   >(name: string, spec: OpSpec<Names, A>): ReturnType<typeof defineOp<Names, A>> {
-    return defineOp(`${this.name}.${name}`, spec);
+    return defineOp(`${this.name}.${name}`, { ...spec, syntax: hloSyntax(this.name, name) });
   }
 
   /** `#stablehlo<kind VALUE>`. MHLO spells a few as `#mhlo.kind<VALUE>`, which `dotted` says. */
   enumeration<const T extends string>(kind: string, choices: readonly T[], dotted = false): RequiredCodec<T> {
-    const isDotted = dotted && this.name === "mhlo";
-    const spelled = choices.map((choice) =>
-      isDotted ? opaqueAttr(`#${this.name}.${kind}`, choice) : opaqueAttr(`#${this.name}`, `${kind} ${choice}`),
-    );
-    return attributeCodec(
-      `a ${kind}: ${choices.join(", ")}`,
-      (attribute) => {
-        const text = attribute.text.replace(/\s+/g, " ").replace(/< | >/g, (match) => match.trim());
-        return choices[spelled.findIndex((it) => it.text === text)];
-      },
-      (choice) => spelled[choices.indexOf(choice)],
-    );
+    return enumerationOf(this.name, kind, choices, dotted && this.name === "mhlo");
   }
 
   /** `#stablehlo.kind<list = [0, 1], number = 2>`. Empty lists are left out. */
@@ -153,6 +143,26 @@ export class HloKit {
 
 const MAX_INTS = 4096;
 
+/** `#dialect<kind VALUE>`, or `#dialect.kind<VALUE>` if `isDotted`. */
+export function enumerationOf<const T extends string>(
+  dialect: string,
+  kind: string,
+  choices: readonly T[],
+  isDotted = false,
+): RequiredCodec<T> {
+  const spelled = choices.map((choice) =>
+    isDotted ? opaqueAttr(`#${dialect}.${kind}`, choice) : opaqueAttr(`#${dialect}`, `${kind} ${choice}`),
+  );
+  return attributeCodec(
+    `a ${kind}: ${choices.join(", ")}`,
+    (attribute) => {
+      const named = (text: string): T | undefined => choices[spelled.findIndex((it) => it.text === text)];
+      return named(attribute.text) ?? named(attribute.text.replace(/\s+/g, " ").replace(/< | >/g, (it) => it.trim()));
+    },
+    (choice) => spelled[choices.indexOf(choice)],
+  );
+}
+
 /** `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`. */
 export function convolutionDimensionsText({ input, kernel, output }: ConvolutionDimensions): string {
   const spell = (spatial: Ints, roles: Readonly<Record<string, number>>): string => {
@@ -165,15 +175,37 @@ export function convolutionDimensionsText({ input, kernel, output }: Convolution
   return `${image(input)}x${spell(kernel.spatial, { i: kernel.input, o: kernel.output })}->${image(output)}`;
 }
 
-export function parseConvolutionDimensions(text: string): ConvolutionDimensions | undefined {
-  const lists = /^\[([^\]]*)\]x\[([^\]]*)\]->\[([^\]]*)\]$/.exec(text.replace(/\s/g, ""))?.slice(1);
-  if (!lists) return undefined;
-  const [input, kernel, output] = lists.map((list, i) => {
+/** The axes of the two roles and then of the spatial dimensions, for the input, the kernel and the output. */
+function labelledAxes(text: string): number[][] | undefined {
+  const lists = /^\[([^\]]*)\]x\[([^\]]*)\]->\[([^\]]*)\]$/.exec(text)?.slice(1);
+  return lists?.map((list, i) => {
     const labels = list.split(",");
     const roles = [...(i === 1 ? "io" : "bf"), ...labels.slice(2).map((_, index) => `${index}`)];
     return roles.map((role) => labels.indexOf(role));
   });
-  if ([input, kernel, output].some((axes) => axes.includes(-1) || axes.length !== input.length)) return undefined;
+}
+
+/** As `labelledAxes`, from `raw input_batch_dimension = 0, input_spatial_dimensions = [1, 2], ...`. */
+function rawAxes(text: string): number[][] {
+  const fields = new Map([...text.matchAll(/(\w+)=(\[[^\]]*\]|-?\d+)/g)].map(([, key, value]) => [key, value]));
+  const numbers = (key: string, fallback: string): number[] =>
+    ((fields.get(key) ?? fallback).match(/-?\d+/g) ?? []).map(Number);
+  return [
+    ["input", "batch", "feature"],
+    ["kernel", "input_feature", "output_feature"],
+    ["output", "batch", "feature"],
+  ].map(([side, ...roles]) => [
+    ...roles.flatMap((role) => numbers(`${side}_${role}_dimension`, "0")),
+    ...numbers(`${side}_spatial_dimensions`, ""),
+  ]);
+}
+
+export function parseConvolutionDimensions(text: string): ConvolutionDimensions | undefined {
+  const compact = text.replace(/\s/g, "");
+  const lists = compact.startsWith("raw") ? rawAxes(compact.slice("raw".length)) : labelledAxes(compact);
+  if (!lists) return undefined;
+  const [input, kernel, output] = lists;
+  if (lists.some((axes) => axes.length !== input.length || axes.some((_, i) => !axes.includes(i)))) return undefined;
   const image = ([batch, feature, ...spatial]: number[]): ConvolutionDimensions["input"] => ({
     batch,
     feature,

@@ -26,6 +26,8 @@ export interface RegionOptions {
   readonly entryArguments?: boolean;
   /** False when the syntax implies the terminator. */
   readonly terminator?: boolean;
+  /** The block whose arguments lend their names to the entry block's. */
+  readonly namedAs?: Block;
 }
 
 /** Streams the op, and a final line break, to `sink`. */
@@ -55,6 +57,7 @@ export class OpPrinter {
   private readonly elideAbove: number;
   /** The generic spelling of dictionaries that hold no weights. Ops share them, and so share this. */
   private readonly spelled = new Map<DictionaryAttr, { definition: OpDefinition; text: string }>();
+  private readonly lenders = new Map<Block, Block>();
 
   constructor(
     private readonly sink: Sink,
@@ -95,7 +98,10 @@ export class OpPrinter {
   /** `%0` or `%0#1`. */
   name(value: Value): string {
     const { op, argumentOf } = value;
-    if (!op) return argumentOf ? this.names.argument(value, argumentOf) : "%undefined";
+    if (!op) {
+      const block = argumentOf && (this.lenders.get(argumentOf) ?? argumentOf);
+      return block ? this.names.argument(block.arguments[value.index] ?? value, block) : "%undefined";
+    }
     return op.results.length === 1 ? this.names.results(op) : `${this.names.results(op)}#${value.index}`;
   }
 
@@ -168,7 +174,10 @@ export class OpPrinter {
 
   /** ` {name = value}` for the attributes that the syntax has not spelled, or nothing. */
   attributes(op: Operation, spelled: readonly string[] = [], keyword = " "): this {
-    if (!op.attributes.size) return this;
+    const { entries } = op.attributes;
+    let done = 0;
+    while (done < entries.length && spelled.includes(entries[done][0])) done++;
+    if (done === entries.length) return this;
     const rest = op.attributes.filter((name) => name !== FILE_METADATA && !spelled.includes(name));
     return rest.size ? this.write(keyword).attribute(rest) : this;
   }
@@ -178,7 +187,8 @@ export class OpPrinter {
     return this.attributes(op, spelled, " attributes ");
   }
 
-  region(region: Region, { entryArguments = true, terminator = true }: RegionOptions = {}): this {
+  region(region: Region, { entryArguments = true, terminator = true, namedAs }: RegionOptions = {}): this {
+    if (namedAs) this.lenders.set(region.entry, namedAs);
     const { indent, defaultDialect } = this;
     const owner = region.op;
     this.defaultDialect = owner?.definition.syntax?.defaultDialect ?? "";
@@ -261,9 +271,11 @@ export class OpPrinter {
 
   /** Whether its `text` will not do, because it holds weights or elements to elide. */
   private needsCare(attribute: Attribute): boolean {
+    if (attribute.kind === "dense")
+      return attribute.handle !== undefined || (!attribute.isSplat && attribute.count > this.elideAbove);
     let found = false;
     visitAttributes(attribute, (it) => {
-      found ||= it.kind === "dense" && (it.handle !== undefined || (!it.isSplat && it.count > this.elideAbove));
+      found ||= it.kind === "dense" && this.needsCare(it);
     });
     return found;
   }

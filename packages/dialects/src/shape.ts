@@ -1,0 +1,97 @@
+/** The shape dialect, as far as TensorFlow's own lowerings to HLO use it. Passmill reads these ops and emits none. */
+
+import {
+  attr,
+  defineDialect,
+  defineOp,
+  denseOf,
+  dialectType,
+  indexType,
+  MAX_PARTIAL_INTS,
+  Trait,
+  tensorType,
+} from "@passmill/ir";
+import { ARROW, bareOperands, formSyntax, impliedTypes, parseBody, RETURN_SYNTAX } from "./syntax.ts";
+
+defineDialect({ name: "shape", allowsUnknownOps: true });
+
+const WITNESS = dialectType("shape.witness");
+const arrow = formSyntax({ types: ARROW });
+
+export const shape_of = defineOp("shape.shape_of", { operands: ["value"], syntax: arrow });
+export const rank = defineOp("shape.rank", { operands: ["shape"], syntax: arrow });
+export const num_elements = defineOp("shape.num_elements", { operands: ["shape"], syntax: arrow });
+export const to_extent_tensor = defineOp("shape.to_extent_tensor", { operands: ["shape"], syntax: arrow });
+export const dim = defineOp("shape.dim", { operands: ["value", "index"], syntax: arrow });
+export const get_extent = defineOp("shape.get_extent", { operands: ["shape", "dim"], syntax: arrow });
+export const concat = defineOp("shape.concat", { operands: ["lhs", "rhs"], syntax: arrow });
+export const any = defineOp("shape.any", { operands: ["...shapes"], syntax: arrow });
+export const broadcast = defineOp("shape.broadcast", { operands: ["...shapes"], syntax: arrow });
+export const split_at = defineOp("shape.split_at", { operands: ["shape", "index"], results: 2 });
+
+export const const_shape = defineOp("shape.const_shape", {
+  attributes: { shape: attr.dense },
+  syntax: {
+    parse(parser, state) {
+      parser.attributes(state);
+      parser.expect("[");
+      const sizes = parser.list("]", () => parser.integer());
+      state.attributes = state.attributes.with("shape", denseOf(tensorType([sizes.length], indexType), sizes));
+      parser.expect(":");
+      state.types = [parser.type()];
+    },
+    print(printer, op): void {
+      const sizes = const_shape.view(op).shape.numbers();
+      printer.attributes(op, ["shape"]).write(` [${sizes.join(", ")}] : ${op.result.type.text}`);
+    },
+    canPrint(op): boolean {
+      const { element, shape, count } = const_shape.view(op).shape;
+      return element === indexType && shape.length === 1 && count <= MAX_PARTIAL_INTS;
+    },
+  },
+});
+
+function constraint(name: string) {
+  const types = impliedTypes(
+    (op) => op.operands,
+    (inputs) => [inputs, [WITNESS]],
+  );
+  return defineOp(name, { operands: ["...shapes"], effects: () => "unknown", syntax: formSyntax({ types }) });
+}
+
+export const cstr_eq = constraint("shape.cstr_eq");
+export const cstr_broadcastable = constraint("shape.cstr_broadcastable");
+
+export const assuming_all = defineOp("shape.assuming_all", {
+  operands: ["...witnesses"],
+  syntax: bareOperands(WITNESS),
+});
+
+export const assuming_yield = defineOp("shape.assuming_yield", {
+  operands: ["...values"],
+  results: 0,
+  traits: Trait.Terminator,
+  parents: ["shape.assuming"],
+  syntax: RETURN_SYNTAX,
+});
+
+export const assuming = defineOp("shape.assuming", {
+  operands: ["witness"],
+  results: "variadic",
+  regions: 1,
+  traits: Trait.SingleBlock,
+  syntax: {
+    parse(parser, state) {
+      state.operands = parser.resolve([parser.operand()], [WITNESS]);
+      if (parser.take("->")) state.types = parser.resultTypes();
+      parseBody(parser, state, assuming_yield);
+      parser.attributes(state);
+    },
+    print(printer, op) {
+      printer.write(" ").values(op.operands);
+      if (op.results.length) printer.write(" -> (").typesOf(op.results).write(")");
+      printer.write(" ").region(op.regions[0]).attributes(op);
+    },
+    canPrint: (op) => op.operands[0].type === WITNESS,
+  },
+});
