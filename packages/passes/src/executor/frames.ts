@@ -23,6 +23,8 @@ export class Frame {
   /** Its nodes in the graph's order. An Enter is inside the frame that it enters, and an Exit is outside. */
   readonly nodes: Operation[] = [];
   readonly enters: Operation[] = [];
+  /** The edges into its Enters. */
+  readonly inputs: Value[] = [];
   readonly exits: Operation[] = [];
   readonly variables: LoopVariable[] = [];
   private loopCond: Operation | undefined = undefined;
@@ -85,6 +87,7 @@ export class Frames {
       const inner = frame.children.get(entered) ?? new Frame(frame);
       frame.children.set(entered, inner);
       inner.enters.push(node);
+      for (const input of inputs) inner.inputs.push(input);
       frame = inner;
     } else if (tf_executor.Exit.is(node)) {
       frame.exits.push(node);

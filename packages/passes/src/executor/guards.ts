@@ -49,7 +49,7 @@ export interface Choice {
 }
 
 export class Guards {
-  /** The nodes, each after its inputs, and an Exit after all that enters its loop. */
+  /** The nodes, each after its inputs, and a loop after all that enters it. */
   readonly order: Operation[] = [];
   private readonly guards = new Map<Operation, Guard | undefined>();
   private readonly open = new Set<Operation>();
@@ -76,7 +76,7 @@ export class Guards {
     const guard = this.guards.get(op);
     if (!isSwitch(op) || tf_executor.isControl(value)) return guard;
     const selector = this.originalOf(op.operands[1]);
-    const fixed = fixedValue(selector);
+    const fixed = this.fixedValue(selector);
     if (fixed === undefined) return both(guard, new Map([[selector, index]]));
     const last = op.results.length - 2;
     return index === (fixed >= 0 && fixed <= last ? fixed : last) ? guard : undefined;
@@ -97,21 +97,37 @@ export class Guards {
 
   /** The edges into `node`. A loop counts as one node, which each of its Exits stands for. */
   inputs(node: Operation): readonly Value[] {
-    return this.frames.exitedBy(node)?.enters.flatMap((enter) => this.frames.inputs(enter)) ?? this.frames.inputs(node);
+    return this.frames.exitedBy(node)?.inputs ?? this.frames.inputs(node);
   }
 
   /** The guard of a loop, in the frame around it. */
-  ofLoop({ enters }: Frame): Guard | undefined {
-    return this.ofAll(enters.flatMap((enter) => this.frames.inputs(enter)));
+  ofLoop({ inputs }: Frame): Guard | undefined {
+    return this.ofAll(inputs);
   }
 
   private *visit(node: Operation): Task {
     if (this.open.has(node)) unstructured(node, "belongs to a loop that waits for its own results");
     this.open.add(node);
-    for (const { op } of this.inputs(node)) if (op && !this.guards.has(op)) yield this.visit(op);
+    const inputs = tf_executor.Enter.is(node) ? this.frames.of(node).inputs : this.inputs(node);
+    for (const { op } of inputs) if (op && !this.guards.has(op)) yield this.visit(op);
     this.noteCopies(node);
     this.guards.set(node, this.guardFor(node));
     this.order.push(node);
+  }
+
+  /**
+   * The number in a selector that is a constant, as a frozen graph's training flag is, or that comes into a loop
+   * which runs on only one side of it.
+   */
+  private fixedValue({ op }: Value): number | undefined {
+    if (op && tf_executor.Enter.is(op)) {
+      const outer = this.originalOf(op.operands[0]);
+      const isCopy = tf.withoutRef(outer.type) === outer.type;
+      return isCopy ? (this.ofLoop(this.frames.of(op))?.get(outer) ?? this.fixedValue(outer)) : undefined;
+    }
+    const wrapped = op && tf_executor.island.is(op) ? tf_executor.wrappedOp(op) : undefined;
+    const constant = wrapped?.has(Trait.Constant) ? constantOf(wrapped.result) : undefined;
+    return constant?.count === 1 ? constant.splatNumber() : undefined;
   }
 
   private ofAll(values: readonly Value[]): Guard | undefined {
@@ -180,11 +196,4 @@ export class Guards {
     // What is read from a reference is no copy of it.
     if (tf.withoutRef(original.type) === original.type) this.originals.set(copy, original);
   }
-}
-
-/** The number in a selector that is a constant, as a frozen graph's training flag is. */
-function fixedValue({ op }: Value): number | undefined {
-  const wrapped = op && tf_executor.island.is(op) ? tf_executor.wrappedOp(op) : undefined;
-  const constant = wrapped?.has(Trait.Constant) ? constantOf(wrapped.result) : undefined;
-  return constant?.count === 1 ? constant.splatNumber() : undefined;
 }

@@ -45,7 +45,7 @@ class Structurer {
   ) {
     this.frames = new Frames(graph);
     this.guards = new Guards(graph, this.frames);
-    this.conditionals = new Conditionals(this.guards, (node) => this.hasEffects(node));
+    this.conditionals = new Conditionals(this.frames, this.guards, (node) => this.hasEffects(node));
   }
 
   run(): void {
@@ -120,9 +120,8 @@ class Structurer {
       return;
     }
     const open = [...guard.keys()].filter((selector) => !scope.known.has(selector));
-    const merge = open.map((selector) => this.conditionals.mergeAfter(node, selector)).find(Boolean);
-    const conditional = merge && this.conditionals.of(merge);
-    if (conditional && !this.underway.has(conditional)) yield this.settle(merge, scope);
+    const conditional = open.map((selector) => this.conditionals.around(node, selector)).find(Boolean);
+    if (conditional?.hasEffects && !this.underway.has(conditional)) yield this.settle(conditional.merges[0], scope);
     if (!this.settled.has(node)) yield this.within(guard, scope, node, (home) => this.place(node, home));
   }
 
@@ -194,7 +193,7 @@ class Structurer {
   }
 
   private *buildConditional(conditional: Conditional, scope: Scope): Task {
-    const { selector, merges } = conditional;
+    const { selector, merges, strays } = conditional;
     const [first] = merges;
     this.begin(conditional, first);
     yield this.need(selector, scope, first);
@@ -212,6 +211,8 @@ class Structurer {
       for (const control of controls) {
         if (this.guards.ofValue(control)?.get(selector) === output) yield this.settle(control.op, side);
       }
+      for (const stray of strays)
+        if (this.guards.ofNode(stray)?.get(selector) === output) yield this.settle(stray, side);
       regions.push(side.yielding(yielded));
     }
     for (const control of controls) yield this.settle(control.op, scope);
@@ -226,10 +227,8 @@ class Structurer {
     checkDepth(scope, condition);
     if (this.loopHasEffects(loop)) this.checkPlacedOnce(condition, this.guards.ofLoop(loop), scope);
     this.begin(loop, condition);
-    for (const enter of enters) {
-      for (const input of this.frames.inputs(enter)) {
-        yield tf_executor.isControl(input) ? this.settle(input.op, scope) : this.need(input, scope, enter);
-      }
+    for (const input of loop.inputs) {
+      yield tf_executor.isControl(input) ? this.settle(input.op, scope) : this.need(input, scope, enters[0]);
     }
     const types = variables.map(({ merge }) => merge.result.type);
     const [test, body] = [ALWAYS, new Map([[condition.result, TRUE_OUTPUT]])].map((known) => {

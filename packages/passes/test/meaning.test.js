@@ -1,0 +1,115 @@
+// The passes that move, merge and remove ops keep what random programs compute, on any team.
+
+import { hasBody, parseModule, printToString, renderDiagnostic, Source, symbolName } from "@passmill/ir";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Program, pipelineOf, runPipeline, transform } from "../src/index.ts";
+import { asGraph, programs, withFunctions } from "./random-programs.js";
+import { interpret } from "./scalar-interpreter.js";
+
+const SETTINGS = { seed: 7, numRuns: Number(process.env.PROPERTY_RUNS ?? 40) };
+const REGIONS = "tf-functional-control-flow-to-regions";
+const SIMPLIFY = "canonicalize{remove-identities},tf-hoist-loop-invariant{safe},cse,canonicalize";
+
+function run(text, pipeline) {
+  const { module, diagnostics } = transform(Source.fromText(text, "test.mlir"), pipelineOf(pipeline), {
+    verifyEach: true,
+  });
+  expect(diagnostics.filter(({ severity }) => severity === "error").map((it) => renderDiagnostic(it))).toEqual([]);
+  return module;
+}
+
+/** Results and final variables, with the flag either way, and with one variable passed twice. */
+function behaviour(module) {
+  return [
+    [0, false],
+    [1, false],
+    [1, true],
+  ].map(([flag, isShared]) => {
+    const first = { value: 5 };
+    const second = isShared ? first : { value: -7 };
+    return [interpret(module, [flag, first, second, 2, 11]), first.value, second.value];
+  });
+}
+
+test.each([
+  `prune-signatures,${SIMPLIFY}`,
+  `${REGIONS}{allow-passthrough-args},inline,${SIMPLIFY}`,
+  `${REGIONS},inline{selective small-size=2},${SIMPLIFY},prune-signatures`,
+  `tf-guarantee-all-funcs-one-use,${REGIONS},prune-signatures,loop-invariant-code-motion`,
+])("%s keeps the meaning", (pipeline) => {
+  const keepsMeaning = (program) => {
+    const text = withFunctions(program);
+    expect(behaviour(run(text, pipeline))).toEqual(behaviour(run(text, "")));
+  };
+  fc.assert(fc.property(programs, keepsMeaning), SETTINGS);
+});
+
+test.each(["", "tf-executor-graph-pruning{prune-main}"])("a TensorFlow 1 graph is structured after '%s'", (first) => {
+  const pipeline = `${first},tf-executor-structure-control-flow,tf-executor-to-functional-conversion`;
+  const keepsMeaning = (program) => {
+    expect(behaviour(run(asGraph(program), pipeline))).toEqual(behaviour(run(withFunctions(program), "")));
+  };
+  fc.assert(fc.property(programs, keepsMeaning), SETTINGS);
+});
+
+/** Each function's text after a team has run the pipeline. Members take turns, and start over when they must wait. */
+function runOnTeam(text, pipeline, size) {
+  const rounds = [];
+  const runMember = (member) => {
+    const module = parseModule(Source.fromText(text, "test.mlir"), {});
+    const ownerOf = (fn, place) => (symbolName(fn) === "main" ? 0 : place % size);
+    const others = module.body.ops().filter((fn, place) => ownerOf(fn, place) !== member);
+    for (const fn of others) fn.regions[0].clear();
+    let round = 0;
+    const exchange = (message) => {
+      rounds[round] ??= new Map();
+      const messages = rounds[round++].set(member, structuredClone(message));
+      if (messages.size < size) throw new Error("waiting");
+      return Array.from({ length: size }, (_, other) => structuredClone(messages.get(other)));
+    };
+    const program = new Program(module, { member, size, exchange }, others.map(symbolName));
+    try {
+      if (runPipeline(program, pipelineOf(pipeline))) return module.body.ops().filter(hasBody);
+      expect(program.diagnostics.at(-1).message).toContain("waiting");
+    } catch (error) {
+      if (error.message !== "waiting") throw error;
+    }
+  };
+  for (;;) {
+    const parts = Array.from({ length: size }, (_, member) => runMember(member));
+    if (parts.every(Boolean)) return Object.fromEntries(parts.flat().map((fn) => [symbolName(fn), printToString(fn)]));
+  }
+}
+
+test("a team gives what one thread does", () => {
+  const pipeline = `prune-signatures,${REGIONS},inline{selective small-size=1},cse`;
+  const agrees = (program) => {
+    const text = withFunctions(program);
+    expect(runOnTeam(text, pipeline, 2)).toEqual(runOnTeam(text, pipeline, 1));
+  };
+  fc.assert(fc.property(programs, agrees), { ...SETTINGS, numRuns: SETTINGS.numRuns / 8 });
+}, 30_000);
+
+/** Functions that each call the next `calls` times. */
+function chain(length, calls) {
+  const type = "(tensor<?xi32>) -> tensor<?xi32>";
+  const functions = Array.from({ length }, (_, i) => {
+    const steps = i + 1 < length ? new Array(calls).fill(`call @f${i + 1}`) : [];
+    const lines = [...steps, '"tf.Neg"'].map((step, k) => `%${k + 1} = ${step}(%${k}) : ${type}`);
+    const header = `func.func ${i ? `private @f${i}` : "@main"}(%0: tensor<?xi32>) -> tensor<?xi32>`;
+    return `${header} {\n${lines.join("\n")}\nreturn %${lines.length} : tensor<?xi32>\n}`;
+  });
+  return functions.join("\n");
+}
+
+test("a deep chain of calls is inlined whole", () => {
+  const [main, ...others] = run(chain(3000, 1), "prune-signatures,inline{selective dynamic}").body.ops();
+  expect([main.body.ops().length, others.length]).toEqual([3001, 0]);
+});
+
+test("calls that double at each level are inlined only within the limit", () => {
+  let ops = 0;
+  run(chain(60, 2), "inline{selective dynamic max-growth=1000}").walk(() => ops++);
+  expect(ops).toBeLessThan(3000);
+});
