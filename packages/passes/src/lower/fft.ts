@@ -1,0 +1,49 @@
+/** Fourier transforms. HLO takes their lengths as attributes. */
+
+import { mhlo, tf } from "@passmill/dialects";
+import { elementCount, type Operation, type Value } from "@passmill/ir";
+import type { Hlo } from "./builder.ts";
+import { range } from "./builder-movement.ts";
+import { lower } from "./lowering.ts";
+
+const WHY = "it is the length of the transform";
+
+function complexTransform(fft_type: "FFT" | "IFFT", axes: number) {
+  return ({ input }: { input: Value }, hlo: Hlo): Value => {
+    const fft_length = range(axes, -axes).map((axis) => hlo.staticSize(input, axis, WHY));
+    return elementCount(input.shape) === 0
+      ? input
+      : hlo.rewriter.value(mhlo.fft, { operand: input, fft_type, fft_length });
+  };
+}
+
+/** Crops the last axes to `lengths`, or extends them with zeros. */
+function fitted(hlo: Hlo, x: Value, lengths: readonly number[]): Value {
+  const { size } = hlo;
+  const sizes = hlo.sizes(x);
+  const wanted = [...sizes.slice(0, -lengths.length), ...lengths];
+  const zeros = sizes.map(() => 0);
+  const missing = wanted.map((length, axis) => size.max(size.sub(length, sizes[axis]), 0));
+  return hlo.slice(hlo.pad(x, hlo.scalar(0, x.element), zeros, missing), zeros, wanted);
+}
+
+function realTransform(fft_type: "RFFT" | "IRFFT") {
+  return (view: { input: Value; fft_length: Value }, hlo: Hlo, { result }: Operation): Value => {
+    const fft_length = hlo.requireInts(view.fft_length, WHY);
+    const spectrum = fft_length.with(-1, tf.frequencyCount(fft_length[fft_length.length - 1]));
+    const [from, to] = fft_type === "RFFT" ? [fft_length, spectrum] : [spectrum, fft_length];
+    const sizes = [...hlo.sizes(view.input).slice(0, -to.length), ...to];
+    if (sizes.includes(0)) return hlo.fill(sizes, 0, result.element);
+    const operand = fitted(hlo, view.input, from);
+    return hlo.convert(hlo.rewriter.value(mhlo.fft, { operand, fft_type, fft_length }), result.element);
+  };
+}
+
+lower(tf.FFT, complexTransform("FFT", 1));
+lower(tf.FFT2D, complexTransform("FFT", 2));
+lower(tf.FFT3D, complexTransform("FFT", 3));
+lower(tf.IFFT, complexTransform("IFFT", 1));
+lower(tf.IFFT2D, complexTransform("IFFT", 2));
+lower(tf.IFFT3D, complexTransform("IFFT", 3));
+lower([tf.RFFT, tf.RFFT2D, tf.RFFT3D], realTransform("RFFT"));
+lower([tf.IRFFT, tf.IRFFT2D, tf.IRFFT3D], realTransform("IRFFT"));
