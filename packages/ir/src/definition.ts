@@ -157,6 +157,8 @@ let serials = 0;
 export class OpDefinition<View = unknown, Input = unknown> {
   /** A small number that is unique on this thread, for tables indexed by op. */
   readonly serial: number = serials++;
+  /** False until this thread makes such an op, which saves a search for them. Never skip a collective call on it. */
+  hasOccurred = false;
   readonly dialect: string;
   readonly traits: number;
   readonly rules: OpRules<View>;

@@ -130,6 +130,7 @@ export class Operation {
     regions: readonly Region[] = NONE,
     readonly successors: readonly Block[] = NONE,
   ) {
+    ownDefinition.hasOccurred = true;
     for (let i = 0; i < operandList.length; i++) operandList[i].addUse(this, false);
     this.resultList =
       resultTypes.length === 1
@@ -191,6 +192,7 @@ export class Operation {
 
   /** Makes it another op in place, with the same id, operands, results and regions. */
   become(definition: OpDefinition, attributes: DictionaryAttr): void {
+    definition.hasOccurred = true;
     this.ownDefinition = definition;
     this.ownAttributes = attributes;
     this.touch();

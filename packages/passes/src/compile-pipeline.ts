@@ -15,11 +15,12 @@ const STAGES: readonly string[] = [
   "tf-executor-graph-pruning{prune-main}",
   "tf-executor-structure-control-flow",
   "tf-executor-to-functional-conversion",
-  "tf-drop-checks",
 
   // In region form a loop's fixed point stays within one function.
   "tf-functional-control-flow-to-regions",
   "inline{selective}",
+  // An assertion sits in a branch, and its strings can die with it only once that is in their function.
+  "tf-drop-checks",
   "tf-shape-inference{specialize}",
 
   // Variables become values: plain reads and writes first, those only in @main, and then constants or arguments.

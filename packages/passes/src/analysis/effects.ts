@@ -6,6 +6,7 @@
 
 import { tf } from "@passmill/dialects";
 import { calleesOf, type Effect, type Operation, signatureOf, Trait } from "@passmill/ir";
+import type { OptionSpecs, OptionValues, Pass, PassHeader } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import {
   Aliases,
@@ -42,6 +43,29 @@ const NOTHING: Footprint = { isUnknown: false, actions: new Map() };
 /** *Collective.* The effects and the aliases of each callee. */
 export function summarizeEffects(program: Program, options?: AliasOptions): EffectSummaries {
   return summarizeCallees<EffectSummary>(program, (fn, callees) => new Effects(fn, callees, options).summary());
+}
+
+/**
+ * A function pass that asks about effects, and that may safely run twice. Few answers depend on a callee, so callees
+ * are summarised only after one did, and then the functions that asked are visited again.
+ */
+export function effectsPass<Specs extends OptionSpecs>(
+  spec: PassHeader<Specs> & {
+    run(fn: Operation, program: Program, options: OptionValues<Specs>, effects: Effects): void;
+  },
+): Pass<Specs> {
+  const run = (program: Program, options: OptionValues<Specs>): void => {
+    const misses = (fn: Operation, callees?: EffectSummaries): boolean => {
+      const effects = new Effects(fn, callees);
+      program.work(fn, () => spec.run(fn, program, options, effects));
+      return effects.missedCallee;
+    };
+    const again = program.ownFunctions().filter((fn) => misses(fn));
+    if (!program.team.exchange(again.length).some(Boolean)) return;
+    const callees = summarizeEffects(program);
+    for (const fn of again) misses(fn, callees);
+  };
+  return { ...spec, anchor: "function", splits: () => true, run };
 }
 
 /** Whether any of the `Action` bits may be among what it does. */
@@ -82,6 +106,8 @@ class Tally implements Footprint {
 /** Answers for ops with regions are kept. They stay safe while effects are only removed or moved outwards. */
 export class Effects {
   readonly aliases: Aliases;
+  /** Whether some answer had to assume the worst of a callee. */
+  missedCallee = false;
   private readonly kept = new Map<Operation, Footprint>();
 
   /** A callee with no summary may do anything. */
@@ -164,6 +190,7 @@ export class Effects {
     this.tallyRegions(op, tally);
     for (const name of calleesOf(op)) {
       const callee = this.callees.get(name);
+      this.missedCallee ||= !callee;
       tally.isUnknown ||= callee?.isUnknown ?? true;
       for (const [origin, bits] of callee?.actions ?? []) tally.add(aliases.originsAt(op, origin), bits);
     }

@@ -1,7 +1,7 @@
 /** The calls in a function, and what the inliner's policy needs to know of each. */
 
 import { tf } from "@passmill/dialects";
-import { type Block, calleesOf, type Operation, Trait } from "@passmill/ir";
+import { type Block, calleesOf, type Operation, referencedSymbols, Trait } from "@passmill/ir";
 
 export interface CallSite {
   readonly callee: string;
@@ -19,6 +19,8 @@ export interface Outline {
   readonly depth: number;
   readonly hasOneBlock: boolean;
   readonly sites: readonly CallSite[];
+  /** As `referencesIn` gives them, which saves the call graph a walk. */
+  readonly references: readonly string[];
 }
 
 /** A function with one call and at most this many other ops of weight is a wrapper. */
@@ -40,11 +42,13 @@ export function callsIn(block: Block): Operation[] {
 export function outlineOf(fn: Operation): Outline {
   const outline = { weight: 0, ops: 0, depth: 0, hasOneBlock: fn.regions[0].blocks.length === 1 };
   const sites: CallSite[] = [];
+  const references = [...referencedSymbols(fn)];
   const visit = (parent: Operation, depth: number): void => {
     outline.depth = Math.max(outline.depth, depth);
     for (const block of parent.regions.flatMap(({ blocks }) => blocks)) {
       for (let op = block.first; op; op = op.next) {
         outline.ops++;
+        if (op.attributes.size) for (const name of referencedSymbols(op)) references.push(name);
         if (!op.has(Trait.Constant | Trait.Identity | Trait.Terminator)) outline.weight++;
         if (isCall(op)) sites.push({ callee: calleesOf(op)[0], depth, role: isBody(op) ? "body" : "plain" });
         if (op.regions.length) visit(op, depth + 1);
@@ -53,7 +57,7 @@ export function outlineOf(fn: Operation): Outline {
   };
   visit(fn, 0);
   const isWrapper = sites.length === 1 && sites[0].role === "plain" && outline.weight <= WRAPPER_WEIGHT + 1;
-  return { ...outline, sites: isWrapper ? [{ ...sites[0], role: "wrapped" }] : sites };
+  return { ...outline, references, sites: isWrapper ? [{ ...sites[0], role: "wrapped" }] : sites };
 }
 
 /** Whether the call stands as `tf-functional-control-flow-to-regions` leaves it. */

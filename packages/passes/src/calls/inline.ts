@@ -4,7 +4,7 @@
  * result.
  */
 
-import { type Block, Cloner, type Operation, Rewriter, stringAttr, symbolName } from "@passmill/ir";
+import { type Block, Cloner, type Operation, Rewriter, referencesIn, stringAttr, symbolName } from "@passmill/ir";
 import { modulePass, option, type PassOption } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import { canonicalize } from "../simplify/canonicalize.ts";
@@ -33,7 +33,9 @@ export const inline = modulePass({
     const { selective, dynamic } = options;
     if (program.symbols.functions().length > 1) {
       const policy = { selective, dynamic, smallWeight: options["small-size"], maxGrowth: options["max-growth"] };
-      const plan = planInlining(program.callGraph(), program.summarize(outlineOf), program.symbols, policy);
+      const outlines = program.summarize(outlineOf);
+      const graph = program.callGraph((symbol) => outlines.get(symbolName(symbol))?.references ?? referencesIn(symbol));
+      const plan = planInlining(graph, outlines, program.symbols, policy);
       warnOfCost(program, plan, policy.maxGrowth);
       carryOut(program, plan);
     }

@@ -10,8 +10,7 @@ import {
   symbolName,
   updateSignature,
 } from "@passmill/ir";
-import { UNKNOWN_ORIGIN } from "../analysis/aliases.ts";
-import { type EffectSummaries, type EffectSummary, Effects, summarizeEffects } from "../analysis/effects.ts";
+import { Effects } from "../analysis/effects.ts";
 import { summarizeInOrder } from "../analysis/summaries.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
@@ -38,15 +37,13 @@ export const pruneSignatures = modulePass({
   run(program) {
     if (program.symbols.functions().length < 2) return;
     const graph = program.callGraph();
-    const effects = withoutPlaces(summarizeEffects(program));
+    const callsOf = (fn: Operation): Operation[] =>
+      graph.callees(symbolName(fn)).length ? fn.regions[0].blocks.flatMap(callsIn) : [];
     const uses = summarizeInOrder<ResultUse>(program, graph, "callers first", (fn, known) => {
       const kept = usedResults(fn, graph, known);
       if (kept?.includes(false)) dropResults(fn, kept, program);
-      // Calls that die are listed too, so that every reference in the graph is accounted for.
-      const sites = callsOf(fn);
-      removeDeadCode(fn, new Effects(fn, effects));
       const calls = new Map<string, Mask[]>();
-      for (const call of sites) {
+      for (const call of callsOf(fn)) {
         const [callee] = calleesOf(call);
         const masks = calls.get(callee) ?? [];
         masks.push(call.results.map(({ useCount }) => useCount > 0));
@@ -60,25 +57,11 @@ export const pruneSignatures = modulePass({
         const [callee] = calleesOf(call);
         changed = updateCall(call, keptArguments.get(callee), uses.get(callee)?.kept) || changed;
       }
-      if (changed) removeDeadCode(fn, new Effects(fn, effects));
+      if (changed) removeDeadCode(fn, new Effects(fn));
       return uses.get(symbolName(fn))?.kept && dropArguments(fn, program);
     });
   },
 });
-
-function callsOf(fn: Operation): Operation[] {
-  return fn.regions[0].blocks.flatMap(callsIn);
-}
-
-/** Summaries that stay true when arguments and results move. */
-function withoutPlaces(summaries: EffectSummaries): EffectSummaries {
-  const blur = ({ isUnknown, actions }: EffectSummary): EffectSummary => ({
-    isUnknown,
-    actions: actions.map(([, bits]) => [UNKNOWN_ORIGIN, bits]),
-    results: [],
-  });
-  return new Map([...summaries].map(([name, summary]) => [name, blur(summary)]));
-}
 
 /** Undefined unless every reference is a call that this pass will update. */
 function usedResults(fn: Operation, graph: CallGraph, known: ReadonlyMap<string, ResultUse>): Mask | undefined {
@@ -99,6 +82,7 @@ function dropResults(fn: Operation, kept: Mask, program: Program): void {
   setSignatureAttributes(fn, "res_attrs", keep(signatureAttributes(fn, "res_attrs"), kept));
   terminator.setOperands(keep(terminator.operands, kept));
   updateSignature(fn);
+  removeDeadCode(fn, new Effects(fn));
 }
 
 function dropArguments(fn: Operation, program: Program): Mask {

@@ -11,11 +11,11 @@ import {
   Trait,
   type Value,
 } from "@passmill/ir";
-import { Action, CHANGES, Effects, type Footprint, mayDo, summarizeEffects } from "../analysis/effects.ts";
-import { functionPass, option } from "../manager/pass.ts";
+import { Action, CHANGES, effectsPass, type Footprint, mayDo } from "../analysis/effects.ts";
+import { option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 
-export const hoistLoopInvariant = functionPass({
+export const hoistLoopInvariant = effectsPass({
   name: "tf-hoist-loop-invariant",
   summary: "Moves invariant ops, and reads of variables that are not written, out of loops.",
   options: {
@@ -23,11 +23,9 @@ export const hoistLoopInvariant = functionPass({
       "Hoist in every function, and from conditions too, but nothing that could fail or that takes more memory.",
     ),
   },
-  prepare: (program) => summarizeEffects(program),
-  run(fn, program, { safe }, callees) {
+  run(fn, program, { safe }, effects) {
     // TensorFlow leaves these alone, since it cannot tell which variables the arguments are.
     if (!safe && fn.body.arguments.some(({ type }) => tf.isResource(type))) return;
-    const effects = new Effects(fn, callees);
     for (const loop of loopsIn(fn)) {
       const writer = (): Footprint => (safe ? effects.of(loop) : effects.ofFunction());
       const isUndisturbed = (op: Operation): boolean => {
@@ -43,12 +41,11 @@ export const hoistLoopInvariant = functionPass({
   },
 });
 
-export const loopInvariantCodeMotion = functionPass({
+export const loopInvariantCodeMotion = effectsPass({
   name: "loop-invariant-code-motion",
   summary: "Moves invariant ops that have no effects out of the bodies of loops.",
   options: {},
-  run(fn, program) {
-    const effects = new Effects(fn);
+  run(fn, program, _, effects) {
     for (const loop of loopsIn(fn)) hoist(loop, loop.regions[1].entry, program, (op) => effects.isPure(op));
   },
 });
@@ -57,7 +54,7 @@ export const loopInvariantCodeMotion = functionPass({
 function loopsIn(fn: Operation): Operation[] {
   const loops: Operation[] = [];
   fn.walk((op) => {
-    if (op.regions.length && op.definition.flow?.kind === "loop") loops.push(op);
+    if (op.definition.flow?.kind === "loop" && op.regions.length) loops.push(op);
   });
   return loops.reverse();
 }

@@ -6,6 +6,7 @@ import type { Operation, Value } from "@passmill/ir";
 /** The graphs in a function, inner ones first. */
 export function graphsIn(fn: Operation): Operation[] {
   const graphs: Operation[] = [];
+  if (!tf_executor.graph.hasOccurred) return graphs;
   fn.walk((op) => {
     if (tf_executor.graph.is(op)) graphs.push(op);
   });

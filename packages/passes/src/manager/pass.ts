@@ -24,7 +24,7 @@ export const option = {
   text: (help: string, fallback = ""): PassOption<string> => ({ help, fallback, parse: (text) => text }),
 };
 
-type OptionSpecs = Readonly<Record<string, PassOption<unknown>>>;
+export type OptionSpecs = Readonly<Record<string, PassOption<unknown>>>;
 export type OptionValues<Specs> = {
   readonly [Name in keyof Specs]: Specs[Name] extends PassOption<infer T> ? T : never;
 };
@@ -41,7 +41,7 @@ export interface Pass<Specs extends OptionSpecs = OptionSpecs> {
   run(program: Program, options: OptionValues<Specs>): void;
 }
 
-interface PassHeader<Specs extends OptionSpecs> {
+export interface PassHeader<Specs extends OptionSpecs> {
   readonly name: string;
   readonly summary: string;
   readonly options: Specs;

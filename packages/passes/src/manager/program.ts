@@ -151,14 +151,14 @@ export class Program {
   }
 
   /** *Collective.* Which symbols refer to which, with `MODULE_ROOT`. Its order is the same on any team. */
-  callGraph(): CallGraph {
+  callGraph(references: (symbol: Operation) => readonly string[] = referencesIn): CallGraph {
     const own = new Map<string, readonly string[]>();
     const fromRoot: string[] = [];
     for (let op = this.module.body.first; op; op = op.next) {
       const name = op.attributes.string("sym_name");
       if (op.has(Trait.Function) ? this.elsewhere.has(name ?? "") : this.team.member > 0) continue;
       if (name === undefined) fromRoot.push(...referencesIn(op));
-      else own.set(name, referencesIn(op));
+      else own.set(name, references(op));
     }
     if (this.team.member === 0) own.set(MODULE_ROOT, fromRoot);
     return new CallGraph(new Map([...this.gather(own)].sort(([a], [b]) => (a < b ? -1 : 1))));

@@ -1,8 +1,8 @@
 /** Applies folders, the ops' own rewrites and the rules of control flow, until nothing changes. */
 
 import { freshStamp, type Operation, type RewriteListener, refusalOf, Trait, type Value } from "@passmill/ir";
-import { Effects, summarizeEffects } from "../analysis/effects.ts";
-import { functionPass, option } from "../manager/pass.ts";
+import { type Effects, effectsPass } from "../analysis/effects.ts";
+import { option } from "../manager/pass.ts";
 import { simplifyBranch } from "./branches.ts";
 import { ConstantPools } from "./constants.ts";
 import { removeDeadCode } from "./dead-code.ts";
@@ -10,13 +10,12 @@ import { foldUses } from "./folding.ts";
 import { simplifyLoop } from "./loops.ts";
 import { forwards, TypedRewriter } from "./typed-rewriter.ts";
 
-export const canonicalize = functionPass({
+export const canonicalize = effectsPass({
   name: "canonicalize",
   summary: "Folds and simplifies ops and control flow, shares constants, and removes dead code.",
   options: { "remove-identities": option.flag("Also remove identities, which only mark a place in a graph.") },
-  prepare: (program) => summarizeEffects(program),
-  run(fn, program, options, callees) {
-    const counts = simplify(fn, new Effects(fn, callees), { removeIdentities: options["remove-identities"] });
+  run(fn, program, options, effects) {
+    const counts = simplify(fn, effects, { removeIdentities: options["remove-identities"] });
     for (const [name, count] of Object.entries(counts)) if (count) program.count(name, count);
   },
 });

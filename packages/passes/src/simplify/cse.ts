@@ -1,20 +1,17 @@
 /** Common subexpression elimination. */
 
 import { type Block, freshStamp, type Operation, Trait, type Value } from "@passmill/ir";
-import { Action, CHANGES, Effects, mayDo, summarizeEffects } from "../analysis/effects.ts";
-import { functionPass } from "../manager/pass.ts";
+import { Action, CHANGES, Effects, effectsPass, mayDo } from "../analysis/effects.ts";
 import { AttributeNumbers } from "./attribute-numbers.ts";
 import { removeDeadCode } from "./dead-code.ts";
 
-export const cse = functionPass({
+export const cse = effectsPass({
   name: "cse",
   summary: "Replaces each op with an equal one that has run before it, and removes dead code.",
   options: {},
-  prepare: (program) => ({ callees: summarizeEffects(program), numbers: new AttributeNumbers() }),
-  run(fn, program, _, { callees, numbers }) {
-    const effects = new Effects(fn, callees);
+  run(fn, program, _, effects) {
     const removed = removeDeadCode(fn, effects);
-    const merger = new Merger(effects, numbers);
+    const merger = new Merger(new Effects(fn), effects);
     merger.visitRegions(fn);
     if (removed) program.count("removed", removed);
     if (merger.merged) program.count("merged", merger.merged);
@@ -33,6 +30,7 @@ interface Available {
 
 class Merger {
   merged = 0;
+  private readonly numbers = new AttributeNumbers();
   private table = new Map<number, Available>();
   private readonly added: Available[] = [];
   /** Rises wherever state may have changed. */
@@ -41,8 +39,10 @@ class Merger {
   private readonly firstStamp = freshStamp();
 
   constructor(
+    /** Knows no callee, so any call counts as a write. */
     private readonly effects: Effects,
-    private readonly numbers: AttributeNumbers,
+    /** Asked only about a call that has an equal. */
+    private readonly callEffects: Effects,
   ) {}
 
   visitRegions(op: Operation): void {
@@ -70,6 +70,7 @@ class Merger {
       // Before its regions too: on a loop's later trips, the whole body comes after its writes.
       if (mayDo(footprint, CHANGES)) this.writes++;
       if (op.regions.length) this.visitRegions(op);
+      else if (op.results.length && op.definition.flow) this.merge(op, 0);
       else if (op.results.length && !op.has(Trait.Terminator) && !mayDo(footprint, CHANGES | Action.allocate)) {
         this.merge(op, footprint.actions.size ? this.writes : 0);
       }
@@ -83,6 +84,7 @@ class Merger {
     const hidden = this.table.get(hash);
     for (let it = hidden; it; it = it.hidden) {
       if (it.attributes !== attributes || it.writes !== writes || !computeAlike(it.op, op)) continue;
+      if (op.definition.flow && !this.callEffects.isPure(op)) return;
       for (const result of op.results) result.replaceUsesWith(it.op.results[result.index]);
       op.erase();
       this.merged++;

@@ -19,6 +19,7 @@ export const dropChecks = functionPass({
   summary: "Removes assertions, numeric checks and prints, with a note, and the strings that only they use.",
   options: {},
   run(fn, program) {
+    if (![tf.NoOp, ...DROPPED.keys()].some(({ hasOccurred }) => hasOccurred)) return;
     const found = new Map<OpDefinition, Operation[]>();
     fn.walk((op) => {
       if (tf.NoOp.is(op)) op.erase();
