@@ -56,7 +56,7 @@ export interface ScatterDimensions {
   readonly index_vector_dim: number;
 }
 
-const REDUCERS: Readonly<Record<Reducer, BinaryOp>> = {
+export const REDUCERS: Readonly<Record<Reducer, BinaryOp>> = {
   sum: mhlo.add,
   product: mhlo.multiply,
   max: mhlo.maximum,
