@@ -1,0 +1,123 @@
+/**
+ * Objects as files. Each is written to `drafts/` and then moved into place. Small objects use the synchronous calls,
+ * which only touch the page cache and cost a fraction of a trip through libuv's threads.
+ */
+
+import { randomUUID } from "node:crypto";
+import { existsSync, linkSync, mkdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
+import { open, readdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import type { LocalFile, ObjectStorage } from "./objects.ts";
+
+export class FolderStorage implements ObjectStorage {
+  private readonly root: string;
+
+  /** With `durable`, a write has reached the disk when it returns, and so outlives a power cut. */
+  constructor(
+    root: string,
+    private readonly durable = false,
+  ) {
+    this.root = resolve(root);
+  }
+
+  read(key: string): Promise<Uint8Array | undefined> {
+    return readFile(this.pathOf(key)).catch(ignoring("ENOENT"));
+  }
+
+  async write(key: string, bytes: Uint8Array): Promise<void> {
+    await this.place(renameSync, async (draft) => {
+      inFolder(draft, () => writeFileSync(draft, bytes));
+      return key;
+    });
+  }
+
+  async create(key: string, bytes: Uint8Array): Promise<boolean> {
+    const created = this.place(moveIfFree, async (draft) => {
+      inFolder(draft, () => writeFileSync(draft, bytes));
+      return key;
+    });
+    return (await created.then(() => true, ignoring("EEXIST"))) ?? false;
+  }
+
+  async writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string): Promise<void> {
+    await this.place(renameSync, async (draft) => {
+      mkdirSync(dirname(draft), { recursive: true });
+      await writeFile(draft, chunks);
+      return key();
+    });
+  }
+
+  async remove(key: string): Promise<void> {
+    removeFile(this.pathOf(key));
+  }
+
+  async *list(folder: string, after = ""): AsyncIterable<string> {
+    const entries = (await readdir(this.pathOf(folder), { withFileTypes: true }).catch(ignoring("ENOENT"))) ?? [];
+    const keys = entries.map((entry) => `${folder}/${entry.name}${entry.isDirectory() ? "/" : ""}`);
+    for (const key of keys.sort()) {
+      if (!key.endsWith("/")) {
+        if (key > after) yield key;
+      } else if (key > after || after.startsWith(key)) {
+        yield* this.list(key.slice(0, -1), after);
+      }
+    }
+  }
+
+  async checkOut(key: string): Promise<LocalFile | undefined> {
+    const path = this.pathOf(key);
+    return existsSync(path) ? { path, release: async () => {} } : undefined;
+  }
+
+  private pathOf(key: string): string {
+    return join(this.root, key);
+  }
+
+  /** `fill` writes the draft and returns its key. */
+  private async place(move: (from: string, to: string) => void, fill: (draft: string) => Promise<string>) {
+    const draft = join(this.root, "drafts", randomUUID());
+    try {
+      const path = this.pathOf(await fill(draft));
+      if (this.durable) await flush(draft);
+      inFolder(path, () => move(draft, path));
+      if (this.durable) await flush(dirname(path));
+    } catch (error) {
+      removeFile(draft);
+      throw error;
+    }
+  }
+}
+
+function moveIfFree(from: string, to: string): void {
+  linkSync(from, to);
+  unlinkSync(from);
+}
+
+async function flush(path: string): Promise<void> {
+  const file = await open(path, "r");
+  await file.sync().finally(() => file.close());
+}
+
+/** Makes `path`'s folder only once `action` has found it missing. */
+function inFolder(path: string, action: () => void): void {
+  try {
+    action();
+  } catch (error) {
+    ignoring("ENOENT")(error);
+    mkdirSync(dirname(path), { recursive: true });
+    action();
+  }
+}
+
+function removeFile(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    ignoring("ENOENT")(error);
+  }
+}
+
+function ignoring(code: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof Error && "code" in error && error.code === code)) throw error;
+  };
+}

@@ -1,0 +1,59 @@
+/** What is kept of a job. The same for a local run and a farm, and what the REST API returns. */
+
+import type { Diagnostic } from "@passmill/ir/diagnostics";
+import type { BlobRef } from "./blobs.ts";
+
+/** Raised when a field changes its meaning or goes. Adding an optional field needs no new version. */
+export const RECORD_VERSION = 1;
+
+export const JOB_STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"] as const;
+export type JobStatus = (typeof JOB_STATUSES)[number];
+
+export function isFinished(status: JobStatus): boolean {
+  return status !== "queued" && status !== "running";
+}
+
+/** A farm keeps the input. A local run neither hashes nor copies it, and keeps enough to notice a change. */
+export type JobInput =
+  | ({ readonly kind: "blob" } & BlobRef)
+  | { readonly kind: "file"; readonly path: string; readonly size: number; readonly modifiedMs: number };
+
+export interface OutputFile {
+  /** With its dot. */
+  readonly extension: string;
+  readonly size: number;
+}
+
+export interface JobRecord<Options> {
+  readonly version: typeof RECORD_VERSION;
+  readonly id: string;
+  /** The model's name, which its outputs bear. */
+  readonly name: string;
+  /** What diagnostics call the input. */
+  readonly label: string;
+  readonly status: JobStatus;
+  readonly input: JobInput;
+  readonly options: Options;
+  /** Times are in ISO 8601. */
+  readonly createdAt: string;
+  readonly startedAt?: string;
+  readonly finishedAt?: string;
+  readonly diagnostics: readonly Diagnostic[];
+  readonly outputs: readonly OutputFile[];
+  /** Present once the compiler has run to its end, whether the model compiled or not. */
+  readonly compilation?: Compilation;
+}
+
+export interface Compilation {
+  /** The compiler's version and build. */
+  readonly compiler: string;
+  readonly queuedMilliseconds: number;
+  readonly milliseconds: number;
+  readonly threads: number;
+  readonly opsBefore: number;
+  readonly opsAfter: number;
+  /** Every pass's stats and IR. */
+  readonly journal?: BlobRef;
+  /** The outputs, with handles into the input in place of weights. */
+  readonly result?: BlobRef;
+}
