@@ -1,0 +1,66 @@
+/** A job's record as it is born and as it ends without the compiler. */
+
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Diagnostic } from "@passmill/ir/diagnostics";
+import { type JobInput, type JobRecord, type LocalFile, newJobId, RECORD_VERSION, type Store } from "@passmill/store";
+import type { CompileOptions } from "./compile-task.ts";
+
+export type Job = JobRecord<CompileOptions>;
+export type CompileStore = Store<CompileOptions>;
+
+/** The code of the diagnostic of a job that failed for no fault of its model's. */
+export const INFRASTRUCTURE_FAULT = "infrastructure";
+
+export function newJob(request: Pick<Job, "name" | "label" | "input" | "options">): Job {
+  const createdAt = new Date().toISOString();
+  return {
+    version: RECORD_VERSION,
+    id: newJobId(),
+    status: "queued",
+    ...request,
+    createdAt,
+    diagnostics: [],
+    outputs: [],
+  };
+}
+
+export function cancelledJob(job: Job): Job {
+  return { ...job, status: "cancelled", finishedAt: new Date().toISOString() };
+}
+
+/** The job, failed because a disk, a thread or a process did. */
+export function abandonedJob(job: Job, cause: unknown): Job {
+  const diagnostic: Diagnostic = {
+    severity: "error",
+    code: INFRASTRUCTURE_FAULT,
+    fault: "internal",
+    message: `the job could not be run: ${cause instanceof Error ? cause.message : cause}`,
+    remedy: "Check the machine's disk space, memory and permissions, and compile the model again.",
+    location: { kind: "unknown" },
+  };
+  return { ...job, status: "failed", finishedAt: new Date().toISOString(), diagnostics: [diagnostic] };
+}
+
+export function fileInput(path: string): JobInput {
+  const { size, mtimeMs } = statSync(path);
+  return { kind: "file", path: resolve(path), size, modifiedMs: mtimeMs };
+}
+
+/** A file input is no longer what the job read. */
+export class InputChanged extends Error {}
+
+/** The job's input as a file on this machine. */
+export async function checkOutInput(store: CompileStore, input: JobInput): Promise<LocalFile> {
+  if (input.kind === "blob") return store.blobs.checkOut(input.digest);
+  requireUnchanged(input);
+  return { path: input.path, release: async () => {} };
+}
+
+export function requireUnchanged(input: JobInput): void {
+  if (input.kind !== "file") return;
+  const now = statSync(input.path, { throwIfNoEntry: false });
+  if (now?.size !== input.size || now.mtimeMs !== input.modifiedMs) {
+    throw new InputChanged(`${input.path} has ${now ? "changed" : "been moved or deleted"} since the job began`);
+  }
+}

@@ -1,0 +1,44 @@
+/** Each compile option, once. The command's flags, the REST API's parameters and their help are made from this table. */
+
+import type { CompileOptions } from "./compile-task.ts";
+
+export interface OptionSpec<Value = unknown> {
+  /** As Commander spells it. */
+  readonly flag: string;
+  /** Worded for the flag and the parameter alike. */
+  readonly help: string;
+  /** For a `--no-` flag, which says the opposite of the parameter. */
+  readonly flagHelp?: string;
+  readonly type: "string" | "boolean";
+  readonly choices?: readonly string[];
+  readonly fallback?: Value;
+}
+
+export const DEFAULT_OPTIONS: CompileOptions = { target: "stablehlo", record: true };
+
+export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: OptionSpec<CompileOptions[Name]> } = {
+  target: {
+    flag: "--target <dialect>",
+    help: "the dialect to write",
+    type: "string",
+    choices: ["stablehlo", "mhlo"],
+    fallback: DEFAULT_OPTIONS.target,
+  },
+  signature: {
+    flag: "--signature <name>",
+    help: "the signature or function to compile (default: serving_default, else main, else the only public function)",
+    type: "string",
+  },
+  pipeline: {
+    flag: "--pass-pipeline <pipeline>",
+    help: "a textual pass pipeline to run in place of the standard one",
+    type: "string",
+  },
+  record: {
+    flag: "--no-record",
+    help: "whether to keep each pass's IR, for diffs; its stats are always kept",
+    flagHelp: "keep each pass's stats, but not its IR and diff",
+    type: "boolean",
+    fallback: DEFAULT_OPTIONS.record,
+  },
+};
