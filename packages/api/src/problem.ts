@@ -1,0 +1,50 @@
+/** Errors as RFC 9457 problem documents. Shared by the server and the client. */
+
+import type { Absence } from "@passmill/worker";
+
+const KINDS = {
+  "bad-request": [400, "The request is not valid"],
+  "foreign-request": [403, "The request is not from this machine"],
+  "no-such-route": [404, "There is no such route"],
+  "no-such-job": [404, "There is no such job"],
+  "no-such-pass": [404, "The job has no such pass"],
+  "no-such-function": [404, "The job has no such function"],
+  "no-such-output": [404, "The job has no such output"],
+  "not-recorded": [404, "The job kept no IR"],
+  "not-finished": [409, "The job has not finished"],
+  "not-compiled": [409, "The job did not succeed"],
+  "already-finished": [409, "The job has already finished"],
+  "input-changed": [410, "The job's input has changed"],
+  "too-large": [413, "The upload is too large"],
+  "unsupported-media-type": [415, "The body is not the model itself"],
+  internal: [500, "The server failed"],
+  "queue-unavailable": [503, "The queue is unavailable"],
+} as const satisfies Record<Absence, unknown> & Record<string, readonly [status: number, title: string]>;
+
+export type ProblemCode = keyof typeof KINDS;
+
+export const PROBLEM_MEDIA_TYPE = "application/problem+json";
+
+export interface Problem {
+  readonly type: string;
+  readonly title: string;
+  readonly status: number;
+  readonly detail: string;
+  /** The last part of `type`. */
+  readonly code: ProblemCode;
+}
+
+export function problem(code: ProblemCode, detail: string): Problem {
+  const [status, title] = KINDS[code];
+  return { type: `urn:passmill:problem:${code}`, title, status, detail, code };
+}
+
+export class ProblemError extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.detail);
+  }
+}
+
+export function refuse(code: ProblemCode, detail: string): never {
+  throw new ProblemError(problem(code, detail));
+}

@@ -1,0 +1,181 @@
+/** The schemas that validate requests, shape responses and make the OpenAPI page. */
+
+import { type Compilation, JOB_ID, JOB_STATUSES, type JobStatus, RECORD_VERSION } from "@passmill/store";
+import {
+  DEFAULT_PAGE_SIZE,
+  type FunctionStats,
+  type Job,
+  OPTION_SPECS,
+  type OptionSpec,
+  type PassStats,
+} from "@passmill/worker";
+import Type, { type TProperties, type TSchema } from "typebox";
+import { PROBLEM_MEDIA_TYPE, type Problem } from "./problem.ts";
+import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS, type Submission } from "./protocol.ts";
+
+/** A schema for an existing interface. It does not compile unless it names exactly the interface's fields. */
+function describe<T>(properties: Record<keyof T, TSchema> & TProperties, options: Type.TObjectOptions = {}) {
+  return Type.Unsafe<T>(Type.Object(properties, options));
+}
+
+const text = (description: string, options: object = {}) => Type.String({ description, ...options });
+const count = (description: string) => Type.Integer({ description });
+const milliseconds = (description: string) => Type.Number({ description });
+const time = (description: string) => text(description, { format: "date-time" });
+const choice = (values: readonly string[], description: string) => text(description, { enum: values });
+const counts = (description: string) => Type.Object({}, { description, additionalProperties: Type.Number() });
+const list = <T>(item: Type.TUnsafe<T>) => Type.Unsafe<readonly T[]>(Type.Array(item));
+/** A misspelt parameter is refused, since ignoring it would compile something else than was asked for. */
+const STRICT = { additionalProperties: false };
+
+function optionSchema({ type, choices, fallback, help }: OptionSpec): TSchema {
+  return Type.Optional(Type.Unsafe({ type, description: help, default: fallback, ...(choices && { enum: choices }) }));
+}
+
+const OPTIONS = Object.fromEntries(Object.entries(OPTION_SPECS).map(([name, spec]) => [name, optionSchema(spec)]));
+const Status = Type.Unsafe<JobStatus>(choice(JOB_STATUSES, "The last three are final"));
+const Blob = Type.Object({ digest: Type.String(), size: Type.Integer() });
+
+const Diagnostic = describe<Job["diagnostics"][number]>({
+  severity: choice(["error", "warning", "remark", "note"], "Only an error fails a job"),
+  code: text("A stable name for the cause"),
+  fault: Type.Optional(choice(["input", "unsupported", "internal"], "Whose problem it is")),
+  message: Type.String(),
+  remedy: Type.Optional(Type.String()),
+  location: Type.Object(
+    { kind: choice(["file", "name", "callsite", "fused", "unknown"], "An MLIR location") },
+    { additionalProperties: true },
+  ),
+  op: Type.Optional(text("The name of the op that it is about")),
+  excerpt: Type.Optional(Type.Object({ text: Type.String(), caret: Type.Integer() })),
+});
+
+export const JobSchema = describe<Job>(
+  {
+    id: Type.String(),
+    status: Status,
+    name: text("The model's name"),
+    label: text("What diagnostics call the input"),
+    version: Type.Integer({ description: "Of the record's format", enum: [RECORD_VERSION] }),
+    input: Type.Object({
+      kind: choice(["blob", "file"], "An upload, or the file that a local run read"),
+      size: count("In bytes"),
+      digest: Type.Optional(Type.String()),
+      path: Type.Optional(Type.String()),
+      modifiedMs: Type.Optional(Type.Number()),
+    }),
+    options: Type.Object(OPTIONS),
+    createdAt: time("When it was accepted"),
+    startedAt: Type.Optional(time("When a worker began it")),
+    finishedAt: Type.Optional(time("When it reached its final status")),
+    diagnostics: Type.Array(Diagnostic),
+    outputs: Type.Array(Type.Object({ extension: Type.String(), size: count("In bytes") })),
+    compilation: Type.Optional(
+      describe<Compilation>({
+        compiler: text("The compiler's version and build"),
+        queuedMilliseconds: milliseconds("From acceptance until a thread took it"),
+        milliseconds: milliseconds("From then until it was compiled"),
+        threads: count("How many threads the module was split over"),
+        opsBefore: count("In the module as it was read"),
+        opsAfter: count("After the last pass that ran"),
+        journal: Type.Optional(Blob),
+        result: Type.Optional(Blob),
+      }),
+    ),
+  },
+  { description: "The job" },
+);
+
+export const JobPageSchema = Type.Object(
+  { jobs: list(JobSchema), next: Type.Optional(text("The `cursor` of the next page; absent on the last")) },
+  { description: "Jobs, newest first" },
+);
+
+const FunctionStatsSchema = describe<FunctionStats>({
+  function: text("The function's name, or \"\" for the module's other ops"),
+  thread: count("The thread that it ran on"),
+  milliseconds: Type.Number(),
+  changed: Type.Boolean(),
+  opsBefore: counts("By op name"),
+  opsAfter: counts("By op name"),
+  counters: counts("The pass's own"),
+});
+
+const PassStatsSchema = describe<PassStats>({
+  index: count("Pass 0 is the reading of the input"),
+  name: Type.String(),
+  text: text("With its options"),
+  milliseconds: milliseconds("On the thread that took longest"),
+  changed: Type.Boolean(),
+  failed: Type.Boolean(),
+  opsBefore: Type.Integer(),
+  opsAfter: Type.Integer(),
+  functions: Type.Array(FunctionStatsSchema),
+});
+
+export const PassesSchema = Type.Object({ passes: list(PassStatsSchema) }, { description: "The passes, in order" });
+
+const NAME = { minLength: 1, maxLength: 1024 };
+
+export const SubmissionQuery = Type.Unsafe<Submission>(
+  Type.Object(
+    {
+      name: Type.Optional(text("the model's name (default: model)", NAME)),
+      label: Type.Optional(text("what diagnostics call the input (default: NAME.mlir)", NAME)),
+      ...OPTIONS,
+    },
+    STRICT,
+  ),
+);
+
+export const ListQuery = Type.Object(
+  {
+    status: Type.Optional(Status),
+    name: Type.Optional(text("only the jobs of the model with this name", NAME)),
+    limit: Type.Optional(Type.Integer({ minimum: 1, maximum: MAX_PAGE_SIZE, default: DEFAULT_PAGE_SIZE })),
+    cursor: Type.Optional(text("the previous page's `next`", { pattern: JOB_ID.source })),
+  },
+  STRICT,
+);
+
+export const WaitQuery = Type.Object(
+  {
+    wait: Type.Optional(
+      Type.Number({
+        description: "hold the answer for up to this many seconds, until the job has finished",
+        minimum: 0,
+        maximum: MAX_WAIT_SECONDS,
+      }),
+    ),
+  },
+  STRICT,
+);
+
+export const FunctionQuery = Type.Object(
+  { function: Type.Optional(text("only this function, without its @")) },
+  STRICT,
+);
+
+export const JobParams = Type.Object({ id: text("the job's id") });
+export const PassParams = Type.Object({ ...JobParams.properties, pass: Type.Integer({ minimum: 0 }) });
+
+/** A response of the given media type that is sent as it is. */
+export function raw(mediaType: string, description: string) {
+  return Type.Unsafe<unknown>({ description, content: { [mediaType]: { schema: Type.String() } } });
+}
+
+const ProblemSchema = describe<Problem>({
+  type: text("`urn:passmill:problem:` and the code"),
+  title: Type.String(),
+  status: Type.Integer(),
+  detail: Type.String(),
+  code: text("A stable name for the kind of problem"),
+});
+
+/** Spread into every route's responses. */
+export const PROBLEMS = {
+  default: {
+    description: "An RFC 9457 problem document",
+    content: { [PROBLEM_MEDIA_TYPE]: { schema: ProblemSchema } },
+  },
+};

@@ -1,0 +1,111 @@
+import swagger from "@fastify/swagger";
+import swaggerUi from "@fastify/swagger-ui";
+import { StoreError } from "@passmill/store";
+import { type CompileStore, JobReader, Unanswerable } from "@passmill/worker";
+import { type JobQueue, QueueUnavailable } from "@passmill/worker/queue";
+import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply } from "fastify";
+import Type from "typebox";
+import { jobRoutes } from "./job-routes.ts";
+import { LOOPBACK, requireLocal } from "./loopback.ts";
+import { PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
+import { PROBLEMS } from "./schemas.ts";
+
+export interface ServerSettings {
+  /** 0 for any free port. */
+  readonly port: number;
+  readonly store: CompileStore;
+  readonly queue: JobQueue;
+  readonly maxUploadBytes: number;
+  readonly version: string;
+  readonly log: FastifyBaseLogger;
+}
+
+export interface Server {
+  readonly url: string;
+  /** Answers the long polls, lets other requests finish, and stops. */
+  close(): Promise<void>;
+}
+
+/** How long a stopping server waits for uploads and downloads. */
+const GRACE_MS = 10_000;
+
+export async function startServer(settings: ServerSettings): Promise<Server> {
+  const { port, store, queue, maxUploadBytes, version, log } = settings;
+  const app = Fastify({
+    // Fastify's own lines at the info level are two per request.
+    loggerInstance: log.child({}, { level: "warn" }),
+    ajv: { customOptions: { removeAdditional: false } },
+    frameworkErrors: (error, _request, reply) => sendProblem(reply, problem("bad-request", error.message)),
+  });
+  const reader = new JobReader(store);
+  let closing = false;
+
+  app.addHook("onRequest", async ({ headers }, reply) => {
+    reply.header("x-content-type-options", "nosniff");
+    requireLocal(headers);
+  });
+  app.addHook("onSend", async (_request, reply) => {
+    if (closing) reply.header("connection", "close");
+  });
+  app.setErrorHandler<FastifyError>((error, request, reply) => {
+    const answer = problemOf(error);
+    if (answer.code === "internal" && !request.socket.destroyed) request.log.error({ err: error }, "request failed");
+    // Otherwise the rest of a refused upload would be read, however large.
+    if (answer.code === "too-large") reply.header("connection", "close");
+    return sendProblem(reply, answer);
+  });
+  app.setNotFoundHandler(({ method, url }, reply) =>
+    sendProblem(reply, problem("no-such-route", `there is no route ${method} ${url}; /docs lists them`)),
+  );
+
+  const description = "Compiles TensorFlow models to StableHLO and MHLO, and keeps what every pass did.";
+  await app.register(swagger, { openapi: { openapi: "3.1.0", info: { title: "Passmill", description, version } } });
+  await app.register(swaggerUi, { routePrefix: "/docs", theme: { title: "Passmill API" } });
+  await app.register(jobRoutes, { store, queue, reader, maxUploadBytes });
+  app.get("/", { schema: { hide: true } }, (_request, reply) => reply.redirect("/docs"));
+  app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
+  const Health = Type.Object({ status: Type.Literal("ok"), version: Type.String() }, { description: "It can" });
+  app.get(
+    "/healthz",
+    {
+      schema: { tags: ["server"], summary: "Ask if the server can take jobs", response: { 200: Health, ...PROBLEMS } },
+    },
+    async () => {
+      await queue.requireAvailable();
+      return { status: "ok", version };
+    },
+  );
+
+  return {
+    url: await app.listen({ port, host: LOOPBACK }),
+    async close() {
+      closing = true;
+      const timer = setTimeout(() => app.server.closeAllConnections(), GRACE_MS);
+      await app.close().finally(() => clearTimeout(timer));
+      await reader.close();
+    },
+  };
+}
+
+function problemOf(error: FastifyError): Problem {
+  if (error instanceof ProblemError) return error.problem;
+  if (error instanceof Unanswerable) return problem(error.code, error.message);
+  if (error instanceof QueueUnavailable) return problem("queue-unavailable", error.message);
+  if (error instanceof StoreError) return problem("internal", error.message);
+  if (error.validation) return problem("bad-request", violationOf(error));
+  if (error.statusCode === 415) return problem("unsupported-media-type", error.message);
+  if (error.statusCode && error.statusCode < 500) return problem("bad-request", error.message);
+  return problem("internal", "the server failed; its log has the cause");
+}
+
+/** Ajv's messages leave out the name that is unknown and the values that are allowed. */
+function violationOf({ validation = [], message }: FastifyError): string {
+  const { additionalProperty, allowedValues } = validation[0]?.params ?? {};
+  if (additionalProperty) return `there is no parameter '${additionalProperty}'; /docs lists them`;
+  return Array.isArray(allowedValues) ? `${message}: ${allowedValues.join(", ")}` : message;
+}
+
+function sendProblem(reply: FastifyReply, answer: Problem): FastifyReply {
+  if (answer.status === 503) reply.header("retry-after", 1);
+  return reply.code(answer.status).type(PROBLEM_MEDIA_TYPE).send(JSON.stringify(answer));
+}
