@@ -1,13 +1,27 @@
 // Bundles the command and the pool's thread. Loading a few files starts several times sooner than loading the sources.
 
-import { readFileSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "packages/cli/dist");
 // What the published package lists as a dependency is installed beside it, and stays out of the bundle.
-const { dependencies } = JSON.parse(readFileSync(join(root, "packages/cli/package.json"), "utf8"));
+const { dependencies, version } = JSON.parse(readFileSync(join(root, "packages/cli/package.json"), "utf8"));
+
+/** A digest of the sources that decide a job's result. Each job's record names the build that compiled it. */
+function compilerBuild() {
+  const hash = createHash("sha256");
+  for (const name of readdirSync(join(root, "packages")).sort()) {
+    if (name.startsWith(".") || ["api", "cli", "store", "web"].includes(name)) continue;
+    const sources = join(root, "packages", name, "src");
+    for (const file of readdirSync(sources, { recursive: true }).sort()) {
+      if (file.endsWith(".ts")) hash.update(`${name}/${file}\0`).update(readFileSync(join(sources, file)));
+    }
+  }
+  return hash.digest("hex").slice(0, 12);
+}
 
 rmSync(outdir, { recursive: true, force: true });
 await build({
@@ -20,6 +34,7 @@ await build({
   platform: "node",
   target: "node20",
   external: Object.keys(dependencies),
+  define: { PASSMILL_VERSION: JSON.stringify(version), PASSMILL_BUILD: JSON.stringify(compilerBuild()) },
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },

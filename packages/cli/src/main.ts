@@ -1,13 +1,12 @@
-/** The `passmill` command. Each subcommand is loaded only when it is asked for, to keep start-up short. */
+/** The `passmill` command. Only the code of the subcommand that is asked for is loaded, to keep start-up short. */
 
-import { Command } from "commander";
+const args = process.argv.slice(2);
+const optArgs = args[0] === "opt" ? args.slice(1) : args.join(" ") === "help opt" ? ["--help"] : undefined;
 
-const program = new Command("passmill").description("Compiles TensorFlow models to StableHLO and MHLO.");
-
-if (process.argv[2] === "opt") {
+if (optArgs) {
   const { opt } = await import("./commands/opt.ts");
-  process.exitCode = opt(process.argv.slice(3));
+  process.exitCode = opt(optArgs);
 } else {
-  program.command("opt").description("run passes on MLIR text, as tf-opt and mlir-opt do");
-  await program.parseAsync();
+  const { run } = await import("./program.ts");
+  process.exitCode = await run(args);
 }

@@ -1,0 +1,48 @@
+/** `passmill serve`. */
+
+import { join, resolve } from "node:path";
+import { startServer } from "@passmill/api";
+import { openStore } from "@passmill/store";
+import type { CompileStore } from "@passmill/worker";
+import { JobQueue } from "@passmill/worker/queue";
+import { CommandError } from "../command-error.ts";
+import { createLog } from "../farm/log.ts";
+import { PrivateRedis } from "../farm/private-redis.ts";
+import { requireRedisUrl, runService, startWorker } from "../farm/service.ts";
+import { COMPILER } from "../version.ts";
+
+export interface ServeFlags {
+  readonly port: number;
+  readonly store: string;
+  readonly redis?: string;
+  readonly worker: boolean;
+  readonly threads?: number;
+  readonly maxUpload: number;
+  readonly json?: boolean;
+}
+
+export async function serve(flags: ServeFlags): Promise<void> {
+  const { port, threads, maxUpload: maxUploadBytes } = flags;
+  if (flags.redis !== undefined) requireRedisUrl(flags.redis);
+  const store: CompileStore = openStore(flags.store, { durable: true });
+  const log = createLog(flags.json);
+
+  await runService(log, async (keep) => {
+    const url = flags.redis ?? keep(await PrivateRedis.start(join(flags.store, "redis"), log)).url;
+    // The user's own URL may hold a password, and is never logged.
+    if (!flags.redis) log.info({ redis: url }, "private Redis started");
+    const queue = keep(await JobQueue.open(url, store, log));
+    const server = await startServer({ port, store, queue, maxUploadBytes, version: COMPILER, log }).catch((error) => {
+      throw error.code === "EADDRINUSE" ? new CommandError(`port ${port} is in use: give --port another`) : error;
+    });
+    keep(server);
+    // Kept last and so stopped first: clients can still fetch the results of the jobs that it finishes.
+    if (flags.worker) await startWorker(keep, { url, store, threads, log });
+    else
+      log.info(
+        {},
+        `add workers with: passmill worker --redis ${flags.redis ? "URL" : url} --store ${resolve(flags.store)}`,
+      );
+    log.info({ url: server.url, docs: `${server.url}/docs` }, "listening");
+  });
+}

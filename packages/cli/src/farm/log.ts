@@ -1,0 +1,21 @@
+import pino, { type Logger } from "pino";
+import { printable } from "../terminal/text.ts";
+
+/** A log on stdout: JSON lines for a collector, or plain ones for a person. */
+export function createLog(json = false): Logger {
+  const settings = {
+    base: undefined,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (level: string) => ({ level }) },
+  };
+  // This destination goes quiet, where process.stdout would throw, if its reader leaves.
+  const stdout = pino.destination({ sync: true });
+  return pino(settings, json ? stdout : { write: (line) => stdout.write(plain(line)) });
+}
+
+function plain(line: string): string {
+  const { time, level, msg, err, req: _request, res: _response, ...fields } = JSON.parse(line);
+  const details = Object.entries(fields).map(([name, value]) => ` ${name}=${value}`);
+  const text = printable(`${time} ${level.padEnd(5)} ${msg}${details.join("")}${err ? `: ${err.message}` : ""}`);
+  return `${text}\n${err && process.env.PASSMILL_DEBUG ? `${err.stack}\n` : ""}`;
+}

@@ -1,0 +1,50 @@
+/** The life of `serve` and `worker`: start some parts, run until a signal, and stop them in reverse. */
+
+import { availableParallelism } from "node:os";
+import { CompilePool, type CompileStore, JobRunner } from "@passmill/worker";
+import { type Log, QueueConsumer } from "@passmill/worker/queue";
+import { CommandError } from "../command-error.ts";
+import { stopSignal } from "../signals.ts";
+import { COMPILER } from "../version.ts";
+
+export interface Part {
+  close(): Promise<void>;
+}
+
+/** Notes a part to be closed, whether the service ends by a signal or by a failure to start. */
+export type Keep = <P extends Part>(part: P) => P;
+
+export async function runService(log: Log, start: (keep: Keep) => Promise<void>): Promise<void> {
+  const stopped = stopSignal();
+  const parts: Part[] = [];
+  try {
+    await start((part) => {
+      parts.push(part);
+      return part;
+    });
+    log.info({ signal: await stopped }, "stopping once running jobs have finished; signal again to stop now");
+  } finally {
+    for (const part of parts.reverse()) await part.close().catch((err) => log.error({ err }, "could not stop cleanly"));
+  }
+}
+
+export interface WorkerSettings {
+  readonly url: string;
+  readonly store: CompileStore;
+  readonly threads: number | undefined;
+  readonly log: Log;
+}
+
+export async function startWorker(keep: Keep, settings: WorkerSettings): Promise<void> {
+  const { url, store, threads = availableParallelism(), log } = settings;
+  const runner = new JobRunner(keep(new CompilePool(threads)), store, COMPILER);
+  // Twice the threads, so that a thread has its next job while the last one's results are being stored.
+  keep(await QueueConsumer.start({ url, store, runner, concurrency: 2 * threads, log }));
+  log.info({ threads, compiler: COMPILER }, "worker started");
+}
+
+/** Checked here and not by Commander, whose message would repeat the URL with its password. */
+export function requireRedisUrl(url: string): void {
+  if (url.startsWith("unix://") || (/^rediss?:\/\//.test(url) && URL.canParse(url))) return;
+  throw new CommandError("--redis takes a URL such as redis://localhost:6379 or unix:///run/redis.sock");
+}

@@ -1,0 +1,99 @@
+/** The commands and their flags. Each command's code is loaded only when it runs. */
+
+import { Command, CommanderError, Option } from "commander";
+import { EXIT } from "./command-error.ts";
+import {
+  byteSize,
+  compileOptionFlags,
+  compileOptionsOf,
+  integer,
+  jsonFlag,
+  redisFlag,
+  serverFlag,
+  storeFlag,
+  threadsFlag,
+} from "./flags.ts";
+import { COMPILER } from "./version.ts";
+
+/** Returns the exit status. */
+export async function run(args: readonly string[]): Promise<number> {
+  let status: number = EXIT.success;
+  const program = new Command("passmill")
+    .description("Compiles TensorFlow models to StableHLO and MHLO, and keeps what every pass did.")
+    .version(COMPILER)
+    .configureOutput({ outputError: (text, write) => write(`passmill: ${text}`) })
+    .exitOverride();
+
+  const compile = program
+    .command("compile")
+    .description("compile models, here or on a farm")
+    .argument("<input...>", "a model, or a folder to search for models")
+    .requiredOption("-o, --output <dir>", "where to write NAME.mlir, and NAME.safetensors if variables are written");
+  for (const flag of compileOptionFlags()) compile.addOption(flag);
+  compile
+    .addOption(threadsFlag())
+    .addOption(storeFlag())
+    .addOption(serverFlag("compile on this farm, with its threads and its store"))
+    .option("--no-cache", "changes nothing: there is no result cache, and every model is always compiled")
+    .addOption(jsonFlag("print the jobs as JSON in place of the table"))
+    .addHelpText("after", "\nExit status: 0 if all compiled, 1 if a model failed, 2 for usage or infrastructure.")
+    .action(async (inputs, flags) => {
+      status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(flags));
+    });
+
+  program
+    .command("show")
+    .description("show a job's stats or what a pass changed, or list jobs")
+    .argument("[job]", "a job's id, or a model's name for its latest job (default: list the latest jobs)")
+    .option("--pass <n>", "show this pass's stats and diff, by number or name")
+    .option("--function <name>", "with --pass, only this function")
+    .option("--ir", "with --pass, print the IR after the pass in place of the diff")
+    .addOption(
+      new Option("--output [file]", "print one of the job's outputs again")
+        .choices(["mlir", "safetensors"])
+        .preset("mlir")
+        .conflicts(["pass", "json"]),
+    )
+    .addOption(storeFlag())
+    .addOption(serverFlag("ask this farm in place of the store"))
+    .addOption(jsonFlag("print JSON"))
+    .action(async (job, flags) => (await import("./commands/show.ts")).show(job, flags));
+
+  // Listed here for the help. It reads its own flags, as tf-opt does, so main.ts runs it.
+  program.command("opt").description("run passes on MLIR text, as tf-opt and mlir-opt do");
+
+  program
+    .command("serve")
+    .description("run a farm on this machine: the REST API, a worker and Redis")
+    .option("--port <port>", "the port on 127.0.0.1, or 0 for any free one", integer(0, 65535), 7878)
+    .addOption(storeFlag())
+    .addOption(redisFlag("use this Redis in place of a private one"))
+    .option("--no-worker", "leave the compiling to `passmill worker` processes")
+    .addOption(threadsFlag())
+    .addOption(
+      new Option("--max-upload <size>", "the largest model to accept")
+        .argParser(byteSize)
+        .default(byteSize("16G"), "16G"),
+    )
+    .addOption(jsonFlag("log JSON lines"))
+    .action(async (flags) => (await import("./commands/serve.ts")).serve(flags));
+
+  program
+    .command("worker")
+    .description("compile a farm's jobs")
+    .addOption(redisFlag("the farm's Redis").makeOptionMandatory())
+    .addOption(storeFlag())
+    .addOption(threadsFlag())
+    .addOption(jsonFlag("log JSON lines"))
+    .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return status;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usageOrInfrastructure;
+    const message = error instanceof Error ? (process.env.PASSMILL_DEBUG ? error.stack : error.message) : error;
+    console.error(`passmill: error: ${message}`);
+    return EXIT.usageOrInfrastructure;
+  }
+}

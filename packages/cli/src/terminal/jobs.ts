@@ -1,0 +1,63 @@
+/** Jobs, for people to read. */
+
+import { renderDiagnostic } from "@passmill/ir/diagnostics";
+import type { JobStatus } from "@passmill/store";
+import type { Job } from "@passmill/worker";
+import { bytes, type Column, counted, duration, paint, printable, type Style, table } from "./text.ts";
+
+const STATUS_STYLES: Record<JobStatus, Style> = {
+  queued: "dim",
+  running: "cyan",
+  succeeded: "green",
+  failed: "red",
+  cancelled: "yellow",
+};
+
+const SEVERITY_STYLES: Record<Job["diagnostics"][number]["severity"], Style> = {
+  error: "red",
+  warning: "yellow",
+  remark: "cyan",
+  note: "cyan",
+};
+
+const statusOf = ({ status }: Job): string => paint(STATUS_STYLES[status], status);
+const outputSize = ({ outputs }: Job): number => outputs.reduce((sum, { size }) => sum + size, 0);
+
+const COLUMNS: readonly Column<Job>[] = [
+  { title: "Model", cell: ({ name }) => printable(name) },
+  { title: "Status", cell: statusOf },
+  { title: "Ops in", numeric: true, cell: ({ compilation }) => `${compilation?.opsBefore || ""}` },
+  { title: "Ops out", numeric: true, cell: (job) => (job.outputs.length ? `${job.compilation?.opsAfter}` : "") },
+  { title: "Output", numeric: true, cell: (job) => (job.outputs.length ? bytes(outputSize(job)) : "") },
+  { title: "Time", numeric: true, cell: ({ compilation }) => (compilation ? duration(compilation.milliseconds) : "") },
+  { title: "Job", cell: ({ id }) => id },
+];
+
+export function jobTable(jobs: readonly Job[], moreColumns: readonly Column<Job>[] = []): string {
+  return table([...COLUMNS, ...moreColumns], jobs);
+}
+
+export function jobHeading(job: Job): string {
+  const { id, name, label, input, options, createdAt, compilation, outputs } = job;
+  const facts = [
+    ["input", `${printable(label)}, ${bytes(input.size)}`],
+    ["options", Object.entries(options).map(([option, value]) => printable(`${option}=${value}`))],
+    ["created", createdAt],
+    ["queued", compilation && duration(compilation.queuedMilliseconds)],
+    ["compiled", compilation && `${duration(compilation.milliseconds)} on ${counted(compilation.threads, "thread")}`],
+    ["compiler", compilation?.compiler],
+    ["outputs", outputs.map(({ extension, size }) => `${extension} ${bytes(size)}`)],
+  ] as const;
+  const lines = facts.map(([title, fact]) => (fact?.length ? `  ${title.padEnd(9)}${[fact].flat().join(", ")}\n` : ""));
+  return `${paint("bold", printable(name))} ${statusOf(job)} (${id})\n${lines.join("")}`;
+}
+
+/** Each ends with a newline. */
+export function diagnosticsOf({ diagnostics, label }: Job, stream: NodeJS.WriteStream): string {
+  const rendered = diagnostics.map((diagnostic) => {
+    const word = `${diagnostic.severity}:`;
+    const painted = paint(SEVERITY_STYLES[diagnostic.severity], word, stream);
+    return `${renderDiagnostic(diagnostic, label).replace(word, painted)}\n`;
+  });
+  return rendered.join("");
+}

@@ -1,0 +1,49 @@
+/** Numbers, colours and tables for people to read. */
+
+import { stripVTControlCharacters, styleText } from "node:util";
+
+export type Style = Parameters<typeof styleText>[0];
+
+/** Colours only for a terminal, and obeys NO_COLOR and FORCE_COLOR. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return styleText(style, text, { stream });
+}
+
+/** A name from a model or a request must not drive the terminal or forge lines of its own. */
+export function printable(name: string): string {
+  return name.replace(/\p{Cc}/gu, " ");
+}
+
+export function duration(milliseconds: number): string {
+  if (milliseconds >= 999.5) return `${(milliseconds / 1000).toFixed(2)} s`;
+  return `${milliseconds.toFixed(milliseconds < 9.95 ? 1 : 0)} ms`;
+}
+
+export function bytes(size: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const power = Math.min(Math.floor((`${size}`.length - 1) / 3), units.length - 1);
+  return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export interface Column<Row> {
+  readonly title: string;
+  readonly cell: (row: Row) => string;
+  /** Numbers are aligned to the right. */
+  readonly numeric?: boolean;
+}
+
+export function table<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string {
+  const header = columns.map(({ title }) => paint("bold", title));
+  const lines = [header, ...rows.map((row) => columns.map(({ cell }) => cell(row)))];
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths = columns.map((_, i) => lines.reduce((widest, cells) => Math.max(widest, widthOf(cells[i])), 0));
+  const aligned = (cell: string, i: number): string => {
+    const padding = " ".repeat(widths[i] - widthOf(cell));
+    return columns[i].numeric ? padding + cell : cell + padding;
+  };
+  return lines.map((cells) => `${cells.map(aligned).join("  ").trimEnd()}\n`).join("");
+}
