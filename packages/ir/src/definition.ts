@@ -37,6 +37,8 @@ export const Trait = {
   Elementwise: 1 << 11,
   /** Its variadic operands are sized by the `operandSegmentSizes` attribute; without this they share evenly. */
   SegmentedOperands: 1 << 12,
+  /** Its source framework reads it with any result shapes, so the verifier does too. Passes that need them check. */
+  UncheckedShapes: 1 << 13,
 } as const;
 
 export interface Effect {

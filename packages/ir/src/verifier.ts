@@ -153,6 +153,7 @@ function checkResults(op: Operation, inferred: Type | readonly (Type | undefined
   if (!inferred || inferred === op.results[0]?.type) return;
   const types = "kind" in inferred ? [inferred] : inferred;
   checkCount("results", types.length, op.results.length);
+  if (op.has(Trait.UncheckedShapes)) return;
   const accepts = dialectNamed(op.definition.dialect)?.acceptsResult ?? meetTypes;
   types.forEach((type, i) => {
     const declared = op.results[i].type;

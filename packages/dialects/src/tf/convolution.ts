@@ -1,6 +1,16 @@
 /** Convolutions and their gradients. A filter is [spatial..., input features of one group, output features]. */
 
-import { attr, DYNAMIC, defineOp, invalid, type Knowledge, type Shape, type Type, type Value } from "@passmill/ir";
+import {
+  attr,
+  DYNAMIC,
+  defineOp,
+  invalid,
+  type Knowledge,
+  type Shape,
+  Trait,
+  type Type,
+  type Value,
+} from "@passmill/ir";
 import { requireRank } from "./operands.ts";
 import { agreedSize, shapedAs, sizeProduct, sizesIn } from "./ranks.ts";
 import {
@@ -132,6 +142,7 @@ export const Conv3D = defineOp("tf.Conv3D", { operands: FORWARD, attributes: vol
 export const DepthwiseConv2dNative = defineOp("tf.DepthwiseConv2dNative", {
   operands: FORWARD,
   attributes: depthwise,
+  traits: Trait.UncheckedShapes,
   infer: forwardRule(4, true),
 });
 

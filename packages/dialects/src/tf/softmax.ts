@@ -1,6 +1,6 @@
 /** Softmax, and the losses. */
 
-import { DYNAMIC, defineOp, invalid, shapeText } from "@passmill/ir";
+import { DYNAMIC, defineOp, invalid, shapeText, Trait } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
 import { requireRank } from "./operands.ts";
 import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
@@ -19,6 +19,7 @@ export const LogSoftmax = overLastAxis("tf.LogSoftmax");
 export const SoftmaxCrossEntropyWithLogits = defineOp("tf.SoftmaxCrossEntropyWithLogits", {
   operands: ["features", "labels"],
   results: 2,
+  traits: Trait.UncheckedShapes,
   infer({ features, labels }) {
     const shape = broadcastShapes(features.shape, labels.shape) ?? [DYNAMIC, DYNAMIC];
     if (shape.length !== 2) invalid(`needs features and labels that broadcast to a matrix, not ${shapeText(shape)}`);
