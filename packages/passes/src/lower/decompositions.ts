@@ -55,7 +55,8 @@ function householder(hlo: Hlo, matrix: Value, inner: Size): [q: Value, r: Value]
   const [noVectors, noFactors] = [sizes, sizes.with(ROWS, 1)].map((it) => hlo.fill(it, 0, matrix.element));
   const [r, vectors, factors] = hlo.repeat(count, [matrix, noVectors, noFactors], (k, [a, vs, taus]) => {
     const row = indexOf(hlo, [rows, 1], ROWS);
-    const column = lineAt(hlo, a, COLUMNS, k);
+    // The reflection does not depend on the column's scale.
+    const [column] = normalized(hlo, hlo.select(hlo.compare(row, "GE", k), lineAt(hlo, a, COLUMNS, k), 0));
     const [head, tail] = [lineAt(hlo, column, ROWS, k), hlo.select(hlo.compare(row, "GT", k), column, 0)];
     const tailSquare = across(hlo, squaredMagnitude(hlo, tail), ROWS);
     const norm = hlo.sqrt(hlo.add(tailSquare, squaredMagnitude(hlo, head)));
@@ -75,9 +76,10 @@ function householder(hlo: Hlo, matrix: Value, inner: Size): [q: Value, r: Value]
 
 lower(tf.Qr, ({ input, full_matrices }, hlo) => {
   const [rows, columns] = hlo.sizes(input).slice(-2);
-  const [scaled, scale] = normalized(hlo, input);
-  const [q, r] = householder(hlo, scaled, full_matrices ? rows : hlo.size.min(rows, columns));
-  return [q, hlo.mul(r, scale)].map((factor) => hlo.convert(factor, input.element));
+  const inner = full_matrices ? rows : hlo.size.min(rows, columns);
+  return householder(hlo, hlo.convert(input, accumulatorOf(input.element)), inner).map((factor) =>
+    hlo.convert(factor, input.element),
+  );
 });
 
 /** The 2 by 2 blocks [[first, mixed], [conj(mixed), second]] of each pair of columns, as [..., 1, pairs]. */
