@@ -20,7 +20,7 @@ import {
 import { dialectNamed } from "../registry.ts";
 import { scalarCodec, viewOf } from "../scalars.ts";
 import { f64, i64, type Type } from "../types.ts";
-import { parseDense, parseDenseArray, parseDenseHandle } from "./dense.ts";
+import { parseDense, parseDenseArray, parseDenseHandle, parseDenseResource } from "./dense.ts";
 import { parseLocation } from "./locations.ts";
 import { integerValue, isFloatLiteral, writeLiteral } from "./numbers.ts";
 import { Char, type Scanner } from "./scanner.ts";
@@ -106,8 +106,9 @@ function parseOne(scanner: Scanner): Attribute {
     case "affine_set":
     case "strided":
       return opaqueAttr(word, scanner.balanced());
-    case "sparse":
     case "dense_resource":
+      return parseDenseResource(scanner);
+    case "sparse":
       return opaqueAttr(word, scanner.balanced(), trailingType(scanner) ?? scanner.expected("':' and a type"));
     case "distinct": {
       scanner.expect("[");

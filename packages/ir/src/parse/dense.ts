@@ -3,6 +3,7 @@
 import { type Attribute, denseArrayAttr, denseStringsAttr, opaqueAttr } from "../attributes.ts";
 import { DenseAttr, denseFromBytes, denseFromHandle } from "../dense.ts";
 import { elementSize, scalarCodec, viewOf } from "../scalars.ts";
+import { nameText } from "../strings.ts";
 import { elementCount, isStatic, sameShape, shapeText, type TensorType, type VectorType } from "../types.ts";
 import { MemorySource, readWeights, type WeightHandle } from "../weights.ts";
 import { scanLiteral, writeLiteral } from "./numbers.ts";
@@ -17,6 +18,7 @@ export function parseDense(scanner: Scanner): Attribute {
   scanner.expect("<");
   const start = scanner.mark();
   skipElements(scanner);
+  const length = scanner.pos - start;
   scanner.expect(">");
   const type = parseShapedType(scanner);
   const end = scanner.pos;
@@ -27,7 +29,7 @@ export function parseDense(scanner: Scanner): Attribute {
   else if (!scalarCodec(type.element)) {
     scanner.pos = opening;
     attribute = opaqueAttr("dense", scanner.balanced(), type);
-  } else attribute = scanner.peek() === Char.Quote ? parseHex(scanner, type) : parseNumbers(scanner, type);
+  } else attribute = scanner.peek() === Char.Quote ? parseHex(scanner, type) : parseNumbers(scanner, type, length);
   scanner.pos = end;
   return attribute;
 }
@@ -122,18 +124,16 @@ const SCALAR: number[] = [];
 
 function parseStrings(scanner: Scanner, type: Shaped): Attribute {
   const values: string[] = [];
-  parseElements(scanner, type, () => {
-    values.push(scanner.source.gapAt(scanner.pos + 3) ? scanner.hexString().slice(1, -1) : scanner.string());
-  });
+  parseElements(scanner, type, () => values.push(scanner.string()));
   return denseStringsAttr(type, elementCount(type.shape) ? values : []);
 }
 
-function parseNumbers(scanner: Scanner, type: Shaped): Attribute {
+function parseNumbers(scanner: Scanner, type: Shaped, characters: number): Attribute {
   const { element } = type;
   const part = element.kind === "complex" ? element.part : element;
   const codec = scalarCodec(element) ?? scanner.fail(`${element.text} holds no numbers`);
-  // The type may claim any size, but the text cannot hold more elements than characters.
-  const capacity = scanner.sees("[") ? Math.min(elementCount(type.shape), scanner.end - scanner.pos) : 1;
+  // The type may claim any size, but the literal cannot hold more elements than characters.
+  const capacity = scanner.sees("[") ? Math.min(elementCount(type.shape), characters) : 1;
   const bytes = Buffer.allocUnsafe(capacity * elementSize(element));
   const view = viewOf(bytes);
   let offset = 0;
@@ -158,6 +158,26 @@ function parseHex(scanner: Scanner, type: Shaped): Attribute {
   const at = scanner.pos;
   const handle = hexHandle(scanner);
   scanner.expect(">");
+  return denseFromLiteral(scanner, at, type, handle);
+}
+
+/** After the word `dense_resource`. One whose blob the file holds becomes a plain constant. */
+export function parseDenseResource(scanner: Scanner): Attribute {
+  const at = scanner.mark();
+  scanner.expect("<");
+  const name = scanner.peek() === Char.Quote ? scanner.string() : scanner.word("a blob's name");
+  scanner.expect(">");
+  const type = parseShapedType(scanner);
+  const handle = scanner.blob?.(name);
+  if (!handle) return opaqueAttr("dense_resource", nameText(name), type);
+  const needed = elementCount(type.shape) * elementSize(type.element);
+  if (!elementSize(type.element)) scanner.fail(`a blob cannot hold elements of ${type.element.text}`, at);
+  if (handle.byteLength !== needed)
+    scanner.fail(`the blob holds ${handle.byteLength} bytes, but ${type.text} needs ${needed}`, at);
+  return denseFromLiteral(scanner, at, type, handle);
+}
+
+function denseFromLiteral(scanner: Scanner, at: number, type: Shaped, handle: WeightHandle): Attribute {
   const count = elementCount(type.shape);
   const size = elementSize(type.element);
   if (type.element.kind === "integer" && type.element.width === 1) {
@@ -172,10 +192,13 @@ function parseHex(scanner: Scanner, type: Shaped): Attribute {
   }
 }
 
-function hexHandle(scanner: Scanner): WeightHandle {
+/** The bytes of a literal `"0x..."`, which are not read if they are a gap. */
+export function hexHandle(scanner: Scanner): WeightHandle {
+  if (scanner.peek() !== Char.Quote) scanner.expected("a string of hex digits");
   const at = scanner.pos;
   const gap = scanner.source.gapAt(at + 3);
-  const literal = scanner.string();
+  scanner.skipString();
+  const literal = scanner.text.slice(at + 1, scanner.pos - 1);
   const bytes = Buffer.from(literal.slice(2), "hex");
   if (!literal.startsWith("0x") || 2 * bytes.length + 2 !== literal.length) {
     scanner.fail('expected "0x" and pairs of hex digits', literal.startsWith("0x") ? at + 3 + 2 * bytes.length : at);

@@ -20,7 +20,9 @@ export function locationAlias(scanner: Scanner, name: string, at: number): Locat
 function parseOne(scanner: Scanner): Location {
   const at = scanner.mark();
   if (scanner.takeChar(Char.Hash)) {
-    const location = locationAlias(scanner, `#${scanner.suffix()}`, at);
+    const name = `#${scanner.suffix()}`;
+    const location = locationAlias(scanner, name, at);
+    scanner.alias(name);
     scanner.countExpansion(flattenLocation(location).length);
     return location;
   }

@@ -3,7 +3,9 @@
 import { opaqueAttr } from "../attributes.ts";
 import { builtin, createModule, FILE_METADATA } from "../builtin.ts";
 import { Block, type Operation, type Region } from "../operation.ts";
+import type { WeightHandle } from "../weights.ts";
 import { parseAttribute } from "./attributes.ts";
+import { blobsAhead, parseMetadata } from "./metadata.ts";
 import { OpParser } from "./op-parser.ts";
 import { Char } from "./scanner.ts";
 import { Source, type Span } from "./source.ts";
@@ -63,6 +65,11 @@ class ModuleParser extends OpParser {
   constructor(source: Source, { allowUnregistered = false, span }: ParseOptions) {
     super(source, span);
     this.allowUnregistered = allowUnregistered;
+    let blobs: ReadonlyMap<string, WeightHandle> | undefined;
+    this.blob = (name) => {
+      blobs ??= blobsAhead(this);
+      return blobs.get(name);
+    };
   }
 
   module(): Operation {
@@ -73,7 +80,7 @@ class ModuleParser extends OpParser {
     this.scope.openRegion();
     for (let next = this.peek(); next >= 0; next = this.peek()) {
       if (next === Char.Hash || next === Char.Bang) this.aliasDefinition();
-      else if (this.sees("{-#")) metadata = this.metadata();
+      else if (this.sees("{-#")) metadata = parseMetadata(this).rest;
       else top.insert(this.op());
     }
     this.scope.closeRegion();
@@ -133,19 +140,9 @@ class ModuleParser extends OpParser {
     if (name.includes(".")) this.fail("an alias's name cannot hold a '.'", at);
     if (this.typeAliases.has(name) || this.attributeAliases.has(name)) this.fail(`${name} is defined twice`, at);
     this.expect("=");
-    if (name.startsWith("!")) this.typeAliases.set(name, this.type());
-    else this.attributeAliases.set(name, parseAttribute(this));
-  }
-
-  /** `{-# ... #-}`, which holds the blobs of `dense_resource` attributes. */
-  private metadata(): string {
-    const start = this.pos + 3;
-    const end = this.text.indexOf("#-}", start);
-    if (end < 0 || end > this.end) this.fail("'{-#' is never closed");
-    this.pos = end + 3;
-    return this.text
-      .slice(start, end)
-      .replace(/\s*\n\s*/g, " ")
-      .trim();
+    this.measureAlias(name, () => {
+      if (name.startsWith("!")) this.typeAliases.set(name, this.type());
+      else this.attributeAliases.set(name, parseAttribute(this));
+    });
   }
 }

@@ -204,7 +204,12 @@ export class OpParser extends Scanner {
 
   /** A location's alias may be defined after the op that uses it. */
   protected resolveLocations(): void {
-    for (const { op, name, at } of this.laterLocations) op.location = locationAlias(this, name, at);
+    for (const { op, name, at } of this.laterLocations) {
+      const location = locationAlias(this, name, at);
+      // A short form's implied ops share the location of the op that it spells.
+      for (const sharer of [op.parent, op.next]) if (sharer?.location === op.location) sharer.location = location;
+      op.location = location;
+    }
     this.laterLocations = [];
   }
 

@@ -4,8 +4,8 @@ import type { Attribute } from "../attributes.ts";
 import { DiagnosticError } from "../diagnostics.ts";
 import { stringFromBytes } from "../strings.ts";
 import { detached, type Type } from "../types.ts";
-import type { ByteSource } from "../weights.ts";
-import type { Source, Span } from "./source.ts";
+import type { ByteSource, WeightHandle } from "../weights.ts";
+import { Source, type Span } from "./source.ts";
 
 /** Regions, types and attributes may nest this deep. Parsing, printing and walking recurse. */
 export const MAX_NESTING = 512;
@@ -59,7 +59,11 @@ export class Scanner {
   readonly attributeAliases = new Map<string, Attribute>();
   /** Set only for the flat encoding, whose attributes name their weights. Users' text never can. */
   weightSource: ((name: string) => ByteSource) | undefined = undefined;
+  /** Finds the bytes of a `dense_resource`. */
+  blob: ((name: string) => WeightHandle | undefined) | undefined = undefined;
   private depth = 0;
+  private deepest = 0;
+  private readonly aliasDepths = new Map<string, number>();
   private expanded = 0;
 
   constructor(
@@ -195,6 +199,9 @@ export class Scanner {
   string(): string {
     if (this.peek() !== Char.Quote) this.expected("a string");
     const start = this.pos + 1;
+    if (this.text.charCodeAt(start) === 0x30 && this.source.gapAt(start + 2)) {
+      return new Scanner(Source.fromSpelling(this.hexString())).string();
+    }
     PLAIN_STRING.lastIndex = start;
     if (PLAIN_STRING.test(this.text)) {
       this.pos = PLAIN_STRING.lastIndex;
@@ -276,7 +283,15 @@ export class Scanner {
   alias(name: string): Type | Attribute | undefined {
     const meaning = this.typeAliases.get(name) ?? this.attributeAliases.get(name);
     if (meaning && meaning.kind !== "location") this.countExpansion(meaning.text.length);
+    if (meaning) this.reach(this.depth - 1 + (this.aliasDepths.get(name) ?? 0));
     return meaning;
+  }
+
+  /** Notes how deeply the alias that `define` parses nests, since a chain of aliases nests as its expansion would. */
+  measureAlias(name: string, define: () => void): void {
+    this.deepest = 0;
+    define();
+    this.aliasDepths.set(name, this.deepest - (this.attributeAliases.get(name)?.kind === "location" ? 1 : 0));
   }
 
   countExpansion(characters: number): void {
@@ -286,29 +301,34 @@ export class Scanner {
     }
   }
 
-  /** The literal `"0x..."` whose digits are a gap, read back whole. For the rare ones that are not weights. */
+  /** A string literal as it is spelled, with the digits of a gap read back. For the rare ones that are not weights. */
   hexString(): string {
     const start = this.pos;
-    const gap = this.source.gapAt(start + 3);
+    const gap = this.text.startsWith('"0x', start) ? this.source.gapAt(start + 3) : undefined;
     const digits = Buffer.alloc(gap?.length ?? 0);
     if (gap) this.source.bytes.read(gap.offset, digits);
     this.skipString();
-    return `"0x${digits.toString("latin1")}${this.text.slice(start + 3, this.pos)}`;
+    const literal = this.text.slice(start, this.pos);
+    return literal.slice(0, 3) + digits.toString("latin1") + literal.slice(3);
   }
 
   enter(): void {
-    if (++this.depth > MAX_NESTING) {
-      this.fail(
-        `nesting is deeper than ${MAX_NESTING} levels`,
-        this.pos,
-        "too-deep",
-        "Move inner regions into functions.",
-      );
-    }
+    if (++this.depth > this.deepest) this.reach(this.depth);
   }
 
   leave(): void {
     this.depth--;
+  }
+
+  private reach(depth: number): void {
+    this.deepest = Math.max(this.deepest, depth);
+    if (depth <= MAX_NESTING) return;
+    this.fail(
+      `nesting is deeper than ${MAX_NESTING} levels`,
+      this.pos,
+      "too-deep",
+      "Move inner regions into functions.",
+    );
   }
 
   private run(characters: number): string {

@@ -24,7 +24,9 @@ export interface Span {
 /** The most text that a module may have besides its weights. V8's strings end just above it. */
 export const MAX_TEXT_BYTES = 500 * 2 ** 20;
 const BLOCK_BYTES = 2 ** 20;
-const HEX_OPENING = Buffer.from('dense<"0x');
+const HEX_OPENING = Buffer.from('"0x');
+/** What stands before the opening quote of weights: `dense<"0x` and `blob: "0x`. After anything else it may not open a string. */
+const BEFORE_HEX = [0x3c, 0x20];
 /** Shorter literals stay in the text. */
 const GAP_DIGITS = 2048;
 const EXCERPT_REACH = 100;
@@ -74,6 +76,7 @@ export class Source {
     let offset = 0;
     let filled = block.subarray(0, 0);
     let filledFrom = 0;
+    let previous = 0;
     /** The bytes from `offset` on: at least `count` of them, short of the file's end. */
     const ahead = (count: number): Buffer => {
       if (filledFrom + filled.length - offset < count) {
@@ -87,11 +90,13 @@ export class Source {
       // An opening may straddle two blocks, so a block's last bytes are searched again with the next.
       const unmatched = rest.length < 2 * HEX_OPENING.length ? rest.length : rest.length - HEX_OPENING.length;
       const count = found < 0 ? unmatched : found + HEX_OPENING.length;
+      const opensLiteral = found >= 0 && BEFORE_HEX.includes(found ? rest[found - 1] : previous);
+      previous = rest[count - 1];
       pieces.push(rest.toString("latin1", 0, count));
       size += count;
       offset += count;
       if (size > MAX_TEXT_BYTES) throw tooMuchText(name);
-      if (found < 0 || countHexDigits(ahead(GAP_DIGITS).subarray(0, GAP_DIGITS)) < GAP_DIGITS) continue;
+      if (!opensLiteral || countHexDigits(ahead(GAP_DIGITS).subarray(0, GAP_DIGITS)) < GAP_DIGITS) continue;
       const start = offset;
       for (let more = true; more; ) {
         const piece = ahead(2).subarray(0, hexScratch.length * 2);

@@ -16,11 +16,13 @@ export interface Names {
 export class CountedNames implements Names {
   // An op's or an argument's number is kept in its `stamp`, negated, which no walk's mark ever equals.
   private readonly labels = new Map<Block, number>();
+  /** Where the counts of an isolated op start. MLIR lets no name hide an outer one, even there. */
+  private readonly starts = new Map<Operation, readonly [results: number, args: number]>();
 
   enter(root: Operation): void {
-    let results = root.results.length && !root.has(Trait.Isolated) ? 1 : 0;
-    let args = 0;
-    if (results) root.stamp = -1;
+    let [results, args] = this.starts.get(root) ?? [0, 0];
+    if (root.results.length && !this.starts.has(root)) root.stamp = -++results;
+    const isolated: Operation[] = [];
     const number = (owner: Operation): void => {
       for (const { blocks } of owner.regions) {
         for (let index = 0; index < blocks.length; index++) {
@@ -29,12 +31,14 @@ export class CountedNames implements Names {
           for (const argument of block.arguments) argument.stamp = -++args;
           for (let op = block.first; op; op = op.next) {
             if (op.results.length) op.stamp = -++results;
-            if (op.regions.length && !op.has(Trait.Isolated)) number(op);
+            if (op.has(Trait.Isolated)) isolated.push(op);
+            else if (op.regions.length) number(op);
           }
         }
       }
     };
     number(root);
+    if (results + args) for (const op of isolated) this.starts.set(op, [results, args]);
   }
 
   results(op: Operation): string {
