@@ -4,7 +4,6 @@ import {
   attr,
   Block,
   boolAttr,
-  DYNAMIC,
   defineDialect,
   defineOp,
   dialectType,
@@ -42,6 +41,7 @@ import {
   type TypeForm,
   YIELD_SYNTAX,
 } from "./syntax.ts";
+import { tryBroadcast } from "./tf/broadcast.ts";
 import { withoutRef } from "./tf/types.ts";
 import { dissolve, dropEmptyIsland, dropIdleNode } from "./tf-executor-rewrites.ts";
 
@@ -69,17 +69,20 @@ function canForward(from: Type, to: Type): boolean {
   if (from === to) return true;
   const [a, b] = [elementOf(withoutRef(from)), elementOf(withoutRef(to))];
   if (a !== b && !(a.kind === "dialect" && b.kind === "dialect" && a.name === b.name)) return false;
-  const [x = [], y = []] = [shapeOf(from), shapeOf(to)];
-  return x.every((size, i) => {
-    const other = y[i + y.length - x.length] ?? 1;
-    return size === other || [size, other].some((it) => it === 1 || it === DYNAMIC);
-  });
+  return tryBroadcast(shapeOf(from) ?? [], shapeOf(to) ?? []) !== undefined;
 }
 
 function checkForwarded(data: Value, outputs: readonly Value[]): void {
   for (const { type } of outputs) {
     if (!canForward(data.type, type)) invalid(`cannot pass on ${data.type.text} as ${type.text}`);
   }
+}
+
+/** A reference may be passed on as a value, but a value never becomes a reference. */
+function checkReferences(data: Value, outputs: readonly Value[]): void {
+  const isReference = ({ type }: Value): boolean => withoutRef(type) !== type;
+  const output = isReference(data) ? undefined : outputs.find(isReference);
+  if (output) invalid(`cannot make the reference ${output.type.text} from ${data.type.text}`);
 }
 
 function checkTensors(values: readonly Value[]): void {
@@ -308,6 +311,7 @@ export const SwitchN = defineOp("tf_executor._SwitchN", {
     if (index.element !== i32) invalid(`needs a tensor of i32 as its index, not ${index.type.text}`);
     checkTensors([data, index, ...outputs]);
     checkForwarded(data, outputs);
+    checkReferences(data, outputs);
   },
   infer: ({ data, num_outs }) => [...repeated(data.type, num_outs), controlType],
   syntax: {
@@ -348,7 +352,10 @@ export const Merge = defineOp("tf_executor.Merge", {
     if (!data.length) invalid("needs an input that is not a control token");
     checkNode(op, inputs.slice(data.length));
     checkTensors([...data, ...op.results.slice(0, 2)]);
-    for (const input of data) checkForwarded(input, [op.result]);
+    for (const input of data) {
+      checkForwarded(input, [op.result]);
+      checkReferences(input, [op.result]);
+    }
   },
   infer(_, op) {
     const [first, ...others] = typesOf(dataOf(op));

@@ -28,6 +28,10 @@ export const While = defineOp("tfl.while", {
       const { length } = entry.arguments;
       if (length !== input.length) invalid(`has ${input.length} operands, but a region that takes ${length}`);
     }
+    const [tested, carried] = op.regions.map(({ entry }) => typesOf(entry.arguments));
+    if (tested.some((type, i) => !castCompatible(type, carried[i]))) {
+      invalid(`has a condition that takes (${typeListText(tested)}), but a body that takes (${typeListText(carried)})`);
+    }
     checkYields(op, 0, 1);
     checkYields(op, 1, input.length);
   },

@@ -26,8 +26,16 @@ export class DiagnosticError extends Error {
   }
 }
 
+interface Subject {
+  readonly name: string;
+  readonly location: Location;
+}
+
 /** Thrown by code that works on one op. Its driver adds the location, with `at`. */
 export class Refusal extends Error {
+  /** The op that it is about, if that is not the one being worked on: see `blaming`. */
+  subject: Subject | undefined = undefined;
+
   constructor(
     readonly code: string,
     readonly fault: Fault,
@@ -37,7 +45,8 @@ export class Refusal extends Error {
     super(message);
   }
 
-  at({ name, location }: { readonly name: string; readonly location: Location }): Diagnostic {
+  at(op: Subject): Diagnostic {
+    const { name, location } = this.subject ?? op;
     const { code, fault, remedy } = this;
     return { severity: "error", code, fault, message: `'${name}' op ${this.message}`, remedy, location, op: name };
   }
@@ -62,6 +71,14 @@ export function refusalOf(action: () => void): Refusal | undefined {
     if (error instanceof Refusal) return error;
     throw error;
   }
+}
+
+/** Runs `check`, whose refusals are about `op`. For a rule that looks at the ops inside its own. */
+export function blaming(op: Subject, check: () => void): void {
+  const refusal = refusalOf(check);
+  if (!refusal) return;
+  refusal.subject ??= op;
+  throw refusal;
 }
 
 /** `FILE:LINE:COL: error: ...`, then the line with a caret, then the remedy. `origin` names a source with no lines. */

@@ -42,17 +42,16 @@ class Verifier {
       for (let i = 0; i < operands.length; i++) this.operand(op, operands[i], i);
       checkStructure(op);
       const view = definition.view(op);
-      let inner = symbols;
       if (op.regions.length) {
         const errorsBefore = this.errors.length;
-        if (op.has(Trait.SymbolTable)) inner = this.symbolTable(op);
+        const inner = op.has(Trait.SymbolTable) ? this.symbolTable(op) : symbols;
+        if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
         for (const region of op.regions) this.region(op, region, inner);
         if (this.errors.length > errorsBefore) return;
       }
       const { rules } = definition;
       rules.verify?.(view, op, symbols);
       if (this.shapes && rules.infer) checkResults(op, rules.infer(view, op, CONSTANTS));
-      if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.report(error, op);

@@ -6,7 +6,9 @@ import {
   type DictionaryAttr,
   defineOp,
   i1,
+  i32,
   invalid,
+  meetTypes,
   type Operation,
   type SymbolTable,
   signatureOf,
@@ -30,8 +32,15 @@ function checkCompatible(what: string, a: readonly Type[], whose: string, b: rea
   }
 }
 
+function checkScalar(type: Type, element: Type, role: string): void {
+  const scalar = tensorType([], element);
+  if (!castCompatible(type, scalar)) invalid(`needs a ${scalar.text} as its ${role}, but gets ${type.text}`);
+}
+
 /** The callees or regions of `op`. */
 function bodiesOf(op: Operation, symbols: SymbolTable): Body[] {
+  const other = [...op.operands, ...op.results].find(({ type }) => type.kind !== "tensor");
+  if (other) invalid(`passes tensors only, not ${other.type.text}`);
   const callees = calleesOf(op).map((name) => {
     const { inputs, results } = signatureOf(symbols.function(name) ?? invalid(`calls @${name}, which is no function`));
     return { name: `@${name}`, inputs, results };
@@ -47,9 +56,14 @@ function bodiesOf(op: Operation, symbols: SymbolTable): Body[] {
 function verifyBodies(op: Operation, symbols: SymbolTable, passed: readonly Type[]): void {
   const bodies = bodiesOf(op, symbols);
   if (!bodies.length) invalid("needs at least one branch");
+  if (op.definition.flow?.selector === "index") checkScalar(op.operands[0].type, i32, "index");
+  else if (op.regions.length) checkScalar(op.operands[0].type, i1, "predicate");
+  let common = passed;
   for (const { name, inputs, results } of bodies) {
     checkCompatible("operands", passed, `${name} takes`, inputs);
     checkCompatible("results", typesOf(op.results), `${name} gives`, results);
+    checkCompatible("branches that take", common, `${name} takes`, inputs);
+    common = common.map((type, i) => meetTypes(type, inputs[i]) ?? type);
   }
 }
 
@@ -60,12 +74,19 @@ function verifyLoop(op: Operation, symbols: SymbolTable, shapeInvariant: boolean
   const predicates =
     op.regions.length && condition.results.length === operands.length + 1 ? 1 : condition.results.length;
   if (predicates !== 1) invalid(`needs one result from its condition, but gets ${condition.results.length}`);
-  if (op.regions.length && !castCompatible(condition.results[0], tensorType([], i1))) {
-    invalid(`needs a tensor<i1> from its condition, but gets ${condition.results[0].text}`);
-  }
+  if (op.regions.length) checkScalar(condition.results[0], i1, "condition's result");
   checkCompatible("operands", operands, `${condition.name} takes`, condition.inputs);
   checkCompatible("operands", operands, `${body.name} takes`, body.inputs);
-  checkCompatible("results", results, `${body.name} gives`, body.results);
+  // A value may go from any of these places to any other.
+  const places = [
+    [`${condition.name} takes`, condition.inputs],
+    [`${body.name} takes`, body.inputs],
+    [`${body.name} gives`, body.results],
+  ] as const;
+  places.forEach(([whose, types], i) => {
+    checkCompatible("results", results, whose, types);
+    for (const [other, others] of places.slice(0, i)) checkCompatible(`a loop where ${other}`, others, whose, types);
+  });
   // With `shape_invariant`, a value's shape may change from one trip to the next.
   if (!shapeInvariant) checkCompatible("operands", operands, "its results are", results);
   else if (operands.length !== results.length)
