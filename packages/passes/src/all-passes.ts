@@ -19,3 +19,4 @@ export { canonicalize } from "./simplify/canonicalize.ts";
 export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
 export { symbolDce } from "./symbol-dce.ts";
+export { decomposeResourceOps } from "./variable-updates/decompose.ts";

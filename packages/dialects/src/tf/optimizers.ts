@@ -75,8 +75,8 @@ export const ResourceApplyPowerSign = step(
   PLAIN,
 );
 
-/** Each sparse step's dense twin. It has the same attributes, and `indices` after the gradient. */
-export const DENSE_STEPS: ReadonlyMap<OpDefinition, OpDefinition> = new Map(
+/** Each dense step's sparse twin, which has the same attributes, and `indices` after the gradient. */
+export const SPARSE_STEPS: ReadonlyMap<OpDefinition, OpDefinition> = new Map(
   [
     ResourceApplyProximalGradientDescent,
     ResourceApplyMomentum,
@@ -93,6 +93,6 @@ export const DENSE_STEPS: ReadonlyMap<OpDefinition, OpDefinition> = new Map(
   ].map((dense: OpDefinition) => {
     const operands = dense.spec?.operands?.flatMap((name) => (name === "grad" ? [name, "indices"] : name));
     const spec = { operands, attributes: dense.spec?.attributes, ...UPDATES_VARIABLES };
-    return [defineOp(dense.name.replace("Apply", "SparseApply"), spec), dense];
+    return [dense, defineOp(dense.name.replace("Apply", "SparseApply"), spec)];
   }),
 );

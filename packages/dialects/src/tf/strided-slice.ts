@@ -19,7 +19,13 @@ import { defineRearrangement, offsetIn } from "./rearrangement.ts";
 import { withoutRef } from "./types.ts";
 
 const mask = attr.int.or(0);
-const masks = { begin_mask: mask, end_mask: mask, ellipsis_mask: mask, new_axis_mask: mask, shrink_axis_mask: mask };
+export const masks = {
+  begin_mask: mask,
+  end_mask: mask,
+  ellipsis_mask: mask,
+  new_axis_mask: mask,
+  shrink_axis_mask: mask,
+};
 
 /** The masks are 32 bits wide, and one bit is kept for an implied ellipsis. */
 const MAX_ENTRIES = 31;

@@ -13,6 +13,8 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { bad_indices_policy } from "./gather.ts";
+import { masks } from "./strided-slice.ts";
 import { isResource, subtypeOf } from "./types.ts";
 import { reads, updates } from "./variables.ts";
 
@@ -78,7 +80,7 @@ export const ResourceGatherNd = defineOp("tf.ResourceGatherNd", {
 const SCATTER = { operands: ["resource", "indices", "updates"], ...UPDATES_VARIABLES } as const;
 const SCATTER_ND = {
   ...SCATTER,
-  attributes: { use_locking: attr.bool.or(true), bad_indices_policy: attr.string.or("") },
+  attributes: { use_locking: attr.bool.or(true), bad_indices_policy },
 } as const;
 
 export const ResourceScatterUpdate = defineOp("tf.ResourceScatterUpdate", SCATTER);
@@ -94,9 +96,8 @@ export const ResourceScatterNdSub = defineOp("tf.ResourceScatterNdSub", SCATTER_
 export const ResourceScatterNdMin = defineOp("tf.ResourceScatterNdMin", SCATTER_ND);
 export const ResourceScatterNdMax = defineOp("tf.ResourceScatterNdMax", SCATTER_ND);
 
-const mask = attr.int.or(0);
 export const ResourceStridedSliceAssign = defineOp("tf.ResourceStridedSliceAssign", {
   operands: ["resource", "begin", "end", "strides", "value"],
-  attributes: { begin_mask: mask, end_mask: mask, ellipsis_mask: mask, new_axis_mask: mask, shrink_axis_mask: mask },
+  attributes: masks,
   ...UPDATES_VARIABLES,
 });

@@ -1,0 +1,142 @@
+/** Rewrites the ops that update a variable, or read part of it, as whole reads and writes around pure ops. */
+
+import { tf } from "@passmill/dialects";
+import {
+  constantOf,
+  DYNAMIC,
+  i32,
+  i64,
+  type OpDefinition,
+  type Operation,
+  opNamed,
+  Rewriter,
+  refusalOf,
+  type Type,
+  tensorType,
+  ui64,
+  type Value,
+} from "@passmill/ir";
+import { functionPass } from "../manager/pass.ts";
+import { asPoints, Formulas, gather } from "./formulas.ts";
+import { optimizerSteps } from "./optimizers.ts";
+
+/** Builds the op's result, if it has one. "kept" leaves the op as it is. */
+type Decomposition<View> = (view: View, rewriter: Rewriter, op: Operation) => Value | "kept" | undefined;
+
+const DECOMPOSITIONS = new Map<OpDefinition, (op: Operation, rewriter: Rewriter) => Value | "kept" | undefined>();
+
+function decompose<View>(definition: OpDefinition<View, never>, build: Decomposition<View>): void {
+  DECOMPOSITIONS.set(definition, (op, rewriter) => build(definition.view(op), rewriter, op));
+}
+
+/** For an op whose first operand is the variable, and whose last has its element type. */
+function update<View>(
+  definition: OpDefinition<View, never>,
+  change: (old: Value, view: View, f: Formulas) => Value,
+): void {
+  decompose(definition, (view, rewriter, { operands }) => {
+    const f = new Formulas(rewriter, operands[operands.length - 1].element);
+    return void f.write(operands[0], change(f.read(operands[0]), view, f));
+  });
+}
+
+for (const [definition, build] of optimizerSteps())
+  decompose(definition, (_, rewriter, op) => void build(op, rewriter));
+
+update(tf.AssignAddVariableOp, (old, { value }, f) => f.add(old, value));
+update(tf.AssignSubVariableOp, (old, { value }, f) => f.sub(old, value));
+update(tf.ResourceStridedSliceAssign, (input, view, f) =>
+  f.rewriter.value(tf.TensorStridedSliceUpdate, { ...view, input }),
+);
+
+for (const [byRows, byPoints, scatter] of [
+  [tf.ResourceScatterUpdate, tf.ResourceScatterNdUpdate, tf.TensorScatterUpdate],
+  [tf.ResourceScatterAdd, tf.ResourceScatterNdAdd, tf.TensorScatterAdd],
+  [tf.ResourceScatterSub, tf.ResourceScatterNdSub, tf.TensorScatterSub],
+  [tf.ResourceScatterMin, tf.ResourceScatterNdMin, tf.TensorScatterMin],
+  [tf.ResourceScatterMax, tf.ResourceScatterNdMax, tf.TensorScatterMax],
+] as const) {
+  update(byRows, (tensor, { indices, updates }, { rewriter }) =>
+    rewriter.value(scatter, { tensor, indices: asPoints(rewriter, indices), updates }),
+  );
+  update(byPoints, (tensor, view, { rewriter }) => rewriter.value(scatter, { ...view, tensor }));
+}
+
+// No scatter multiplies, so the factors of each row are collected first. A row that has none gets 1.
+for (const [definition, combine] of [
+  [tf.ResourceScatterMul, tf.Mul],
+  [tf.ResourceScatterDiv, tf.Div],
+] as const) {
+  update(definition, (old, { indices, updates }, f) => {
+    const { rewriter } = f;
+    const shapeOf = (input: Value): Value =>
+      rewriter.value(tf.Shape, { input }, tensorType([input.shape?.length ?? DYNAMIC], i32));
+    const data = rewriter.value(tf.BroadcastTo, { input: updates, shape: shapeOf(gather(rewriter, old, indices)) });
+    const num_segments = gather(rewriter, shapeOf(old), tf.scalarConstant(rewriter, 0));
+    return f.apply(combine, old, rewriter.value(tf.UnsortedSegmentProd, { data, segment_ids: indices, num_segments }));
+  });
+}
+
+decompose(tf.ResourceGather, ({ resource, indices, batch_dims }, rewriter, { result }) => {
+  const rank = indices.shape?.length;
+  if (batch_dims < 0 && rank === undefined) return "kept";
+  const params = new Formulas(rewriter, result.element).read(resource);
+  return gather(rewriter, params, indices, batch_dims < 0 ? batch_dims + (rank ?? 0) : batch_dims, result.type);
+});
+
+decompose(tf.ResourceGatherNd, ({ resource, indices }, rewriter, { result }) => {
+  const params = new Formulas(rewriter, result.element).read(resource);
+  return rewriter.value(tf.GatherNd, { params, indices }, result.type);
+});
+
+decompose(tf.VariableShape, ({ resource }, rewriter, { result }) =>
+  tf.subtypeOf(resource.type)
+    ? rewriter.value(tf.Shape, { input: rewriter.value(tf.ReadVariableOp, { resource }) }, result.type)
+    : "kept",
+);
+
+/** A generator moves its counter this far for each number, which leaves room for samplers that reject. */
+const COUNTS_PER_NUMBER = 256;
+
+// Philox's state is the low and the high half of a counter, and a key.
+decompose(tf.RngReadAndSkip, ({ resource, alg, delta }, rewriter) => {
+  if (constantOf(alg)?.splatNumber() !== tf.RandomAlgorithm.Philox) return "kept";
+  const f = new Formulas(rewriter, ui64);
+  const cast = (x: Value, element: Type): Value => rewriter.value(tf.Cast, { x }, tensorType(x.shape, element));
+  const state = new Formulas(rewriter, i64).read(resource);
+  const words = new Array<Type>(3).fill(tensorType([], ui64));
+  const [low, high, key] = rewriter.create(tf.Unpack, { value: cast(state, ui64) }, words).results;
+  const sum = f.add(low, f.mul(cast(delta, ui64), COUNTS_PER_NUMBER));
+  const carry = cast(f.apply(tf.Less, sum, low), ui64);
+  f.write(resource, cast(rewriter.value(tf.Pack, { values: [sum, f.add(high, carry), key] }), i64));
+  return state;
+});
+
+/** A collective's handles are never read. They only order it, as its own effects do too. */
+function dropOrderingTokens(op: Operation): void {
+  const operands = op.operands.filter(({ type }) => !tf.isResource(type));
+  if (operands.length < op.operands.length) op.setOperands(operands);
+}
+
+export const decomposeResourceOps = functionPass({
+  name: "tf-device-decompose-resource-ops",
+  summary: "Rewrites updates and partial reads of variables as whole reads and writes.",
+  options: {},
+  run(fn, program) {
+    const collective = opNamed("tf.CollectiveReduceV2");
+    if (![collective, ...DECOMPOSITIONS.keys()].some(({ hasOccurred }) => hasOccurred)) return;
+    const rewriter = new Rewriter();
+    fn.walk((op) => {
+      if (collective.is(op)) dropOrderingTokens(op);
+      const build = DECOMPOSITIONS.get(op.definition);
+      if (!build) return;
+      const refusal = refusalOf(() => {
+        const result = build(op, rewriter.before(op));
+        if (result === "kept") return;
+        rewriter.replace(op, result ? [result] : []);
+        program.count("decomposed");
+      });
+      if (refusal) program.report(refusal.at(op));
+    });
+  },
+});
