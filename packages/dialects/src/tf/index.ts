@@ -45,3 +45,4 @@ export * from "./variable-updates.ts";
 export * from "./variables.ts";
 export * from "./window.ts";
 export * from "./xla-contraction.ts";
+export * from "./rearrangement.ts";

@@ -50,6 +50,8 @@ export interface Placement {
 
 type Plan<View> = (view: View, known: Knowledge, op: Operation) => Placement | readonly Placement[];
 
+const plans = new Map<OpDefinition, (op: Operation, known: Knowledge) => readonly Placement[]>();
+
 export function defineRearrangement<
   const Names extends string = never,
   A extends Readonly<Record<string, AttributeCodec<unknown>>> = Record<never, never>,
@@ -61,7 +63,7 @@ export function defineRearrangement<
     const placed = spec.place(view, known, op);
     return "sources" in placed ? [placed] : placed;
   };
-  return defineOp<Names, A>(name, {
+  const definition = defineOp<Names, A>(name, {
     infer: (view, op, known) => placements(view, known, op).map(typeOf),
     fold(view, op, known) {
       const folded: Folded[] = [];
@@ -79,6 +81,13 @@ export function defineRearrangement<
     },
     ...spec,
   });
+  plans.set(definition, (op, known) => placements(definition.view(op), known, op));
+  return definition;
+}
+
+/** Where each result of `op` comes from, if it only moves elements. */
+export function placementsOf(op: Operation, known: Knowledge): readonly Placement[] | undefined {
+  return plans.get(op.definition)?.(op, known);
 }
 
 function typeOf({ shape, sources }: Placement): Type {
@@ -98,7 +107,7 @@ export function offsetIn(shape: Shape | undefined, index: readonly number[]): nu
 }
 
 /** `locate` for each element of the result, in row-major order. Undefined unless it is small and all is static. */
-function positionsOf({ shape, sources, locate }: Placement): number[] | undefined {
+export function positionsOf({ shape, sources, locate }: Placement): number[] | undefined {
   const count = elementCount(shape);
   if (!shape || !locate || !isStatic(shape) || count > MAX_PARTIAL_INTS) return undefined;
   if (!sources.every((source) => isStatic(source.shape))) return undefined;
@@ -154,7 +163,7 @@ function repeatedElement(constants: readonly DenseAttr[], required: Uint8Array |
 }
 
 /** What is known of the elements of a result of rank 0 or 1. */
-export function placedInts(placement: Placement, known: Knowledge): PartialInts | undefined {
+function placedInts(placement: Placement, known: Knowledge): PartialInts | undefined {
   if (!placement.shape || placement.shape.length > 1) return undefined;
   const pool: (number | undefined)[] = [];
   for (const source of placement.sources) {

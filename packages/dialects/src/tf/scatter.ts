@@ -21,8 +21,6 @@ import { withoutRef } from "./types.ts";
 /** Checks that `updates` holds a slice of `shape` for each point in `indices`. A scalar stands for all of them. */
 export function checkScatter(shape: Shape | undefined, indices: Value, updates: Value): void {
   if (shape?.length === 0) invalid("cannot scatter into a scalar");
-  // A vector of indices may also be a list of rows: see `listsRows`.
-  if (indices.shape?.length === 1 && updates.shape?.length === shape?.length) return;
   const depth = pointDepth(indices, shape?.length);
   if (!shape || !indices.shape || depth === DYNAMIC || updates.shape?.length === 0) return;
   agreedShape(

@@ -76,40 +76,41 @@ export function subscriptLayout(subscript: Subscript, count: number, rank: numbe
 
 /** The integer arithmetic of a range's bounds: on numbers in a shape rule, and on run-time sizes in a lowering. */
 export interface BoundsArithmetic<T> {
-  add(a: T | number, b: T | number): T;
   sub(a: T | number, b: T | number): T;
   max(a: T | number, b: T | number): T;
   min(a: T | number, b: T | number): T;
   /** `bound`, plus `size` if it is negative. */
   wrap(bound: T, size: T): T;
-  /** Rounds up; `a` is not negative. */
-  ceilDiv(a: T, b: number): T;
 }
 
-/** The first index and the number of elements of `begin:end:stride`, as in Python. An absent bound is open. */
+/**
+ * Python's `begin:end` on an axis of `size`, where an absent bound is open: the first index, the index at which it
+ * stops, and the distance between them, which is not negative.
+ */
 export function rangeBounds<T>(
   math: BoundsArithmetic<T>,
   size: T,
-  begin: T | undefined,
-  end: T | undefined,
-  stride: number,
-): { first: T | number; count: T } {
-  const [low, high] = stride > 0 ? [0, size] : [-1, math.sub(size, 1)];
-  const clamped = (bound: T | undefined, open: T | number): T | number =>
-    bound === undefined ? open : math.min(math.max(math.wrap(bound, size), low), high);
-  const first = clamped(begin, stride > 0 ? low : high);
-  const stop = clamped(end, stride > 0 ? high : low);
-  const distance = stride > 0 ? math.sub(stop, first) : math.sub(first, stop);
-  return { first, count: math.ceilDiv(math.max(distance, 0), Math.abs(stride)) };
+  [begin, end]: readonly (T | undefined)[],
+  isForward: boolean,
+): { first: T | number; stop: T | number; distance: T } {
+  const clamped = (bound: T, low: T | number, high: T | number): T =>
+    math.min(math.max(math.wrap(bound, size), low), high);
+  if (isForward) {
+    const first = begin === undefined ? 0 : clamped(begin, 0, size);
+    const stop = end === undefined ? size : clamped(end, first, size);
+    return { first, stop, distance: math.sub(stop, first) };
+  }
+  const last = math.sub(size, 1);
+  const first = begin === undefined ? last : clamped(begin, -1, last);
+  const stop = end === undefined ? -1 : clamped(end, -1, first);
+  return { first, stop, distance: math.sub(first, stop) };
 }
 
 const NUMBERS: BoundsArithmetic<number> = {
-  add: (a, b) => a + b,
   sub: (a, b) => a - b,
   max: Math.max,
   min: Math.min,
   wrap: (bound, size) => (bound < 0 ? bound + size : bound),
-  ceilDiv: (a, b) => Math.ceil(a / b),
 };
 
 /** What is known of the elements that are taken along one axis. */
@@ -135,8 +136,9 @@ function runAlong(axis: AxisSubscript, size: number, [begins, ends, strides]: En
   if (size === DYNAMIC || stride === undefined || (hasBegin && begin === undefined) || (hasEnd && end === undefined)) {
     return { first: undefined, stride, count: size === 0 ? 0 : DYNAMIC };
   }
-  const bounds = rangeBounds(NUMBERS, size, hasBegin ? begin : undefined, hasEnd ? end : undefined, stride);
-  return { ...bounds, stride, isWhole: stride === 1 && bounds.count === size };
+  const bounds = [hasBegin ? begin : undefined, hasEnd ? end : undefined];
+  const { first, distance } = rangeBounds(NUMBERS, size, bounds, stride > 0);
+  return { first, stride, count: Math.ceil(distance / Math.abs(stride)), isWhole: stride === 1 && distance === size };
 }
 
 function entriesOf(subscript: Subscript, known: Knowledge): Entries | undefined {

@@ -13,6 +13,8 @@ import {
   elementCount,
   i1,
   i32,
+  i64,
+  isStatic,
   type OpDefinition,
   type Operation,
   type Shape,
@@ -154,11 +156,22 @@ export class Sizes {
   }
 
   add(a: Size, b: Size): Size {
-    return a === 0 ? b : b === 0 ? a : this.binary(mhlo.add, a, b, (x, y) => x + y);
+    if (typeof a === "number") return typeof b === "number" ? a + b : this.add(b, a);
+    if (typeof b !== "number") return this.binary(mhlo.add, a, b, (x, y) => x + y);
+    const [base, offset] = withoutOffset(a);
+    return offset + b === 0 ? base : this.binary(mhlo.add, base, offset + b, (x, y) => x + y);
   }
 
   sub(a: Size, b: Size): Size {
-    return b === 0 ? a : a === b ? 0 : this.binary(mhlo.subtract, a, b, (x, y) => x - y);
+    if (typeof b === "number") return this.add(a, 0 - b);
+    if (typeof a !== "number") {
+      // (x + y) - x = y, which gives a slice's length back from its bounds.
+      const [[x, m], [y, n]] = [withoutOffset(a), withoutOffset(b)];
+      if (x === y) return m - n;
+      const sum = mhlo.add.match(a.op);
+      if (sum && (sum.lhs === b || sum.rhs === b)) return sum.lhs === b ? sum.rhs : sum.lhs;
+    }
+    return this.binary(mhlo.subtract, a, b, (x, y) => x - y);
   }
 
   mul(a: Size, b: Size): Size {
@@ -186,11 +199,12 @@ export class Sizes {
   }
 
   min(a: Size, b: Size): Size {
+    if (a === 0 && isNonNegative(b)) return 0;
     return a === b ? a : this.binary(mhlo.minimum, a, b, Math.min);
   }
 
   max(a: Size, b: Size): Size {
-    return a === b ? a : this.binary(mhlo.maximum, a, b, Math.max);
+    return a === b || (b === 0 && isNonNegative(a)) ? a : this.binary(mhlo.maximum, a, b, Math.max);
   }
 
   product(sizes: readonly Size[]): Size {
@@ -253,7 +267,8 @@ export class Sizes {
     return size;
   }
 
-  private dependsOnlyOnShapes(root: Value): boolean {
+  /** Whether a consumer can compute it once it knows the shapes. */
+  dependsOnlyOnShapes(root: Value): boolean {
     const reached = new Set([root]);
     for (const value of reached) {
       const { op } = value;
@@ -266,19 +281,26 @@ export class Sizes {
     return true;
   }
 
-  /** Element `index` of a small tensor, looking through the ops that packed it. */
-  private element(tensor: Value, index: number): Size {
-    let [value, at] = [tensor, index];
-    for (;;) {
-      const constant = constantOf(value);
-      if (constant) return constant.splatNumber() ?? constant.numbers()[at];
-      const inner = value.op && sourceOfElement(value.op, at);
-      if (!inner) break;
-      [value, at] = inner;
-    }
-    if (value.type === SIZE) return value;
+  /** Element `index` of a small integer tensor, as a scalar of its type. It looks through the ops that packed it. */
+  scalarAt(tensor: Value, index: number): Value {
+    const [value, at] = packedElement(tensor, index);
+    const constant = constantOf(value);
+    if (constant) return this.hlo.scalar(constant.bigints()[at], tensor.element);
+    return this.extract(value, at, tensor.element);
+  }
+
+  /** `scalarAt`, as a size. */
+  element(tensor: Value, index: number): Size {
+    const [value, at] = packedElement(tensor, index);
+    const constant = constantOf(value);
+    return constant ? (constant.splatNumber() ?? constant.numbers()[at]) : this.extract(value, at, i32);
+  }
+
+  private extract(value: Value, at: number, element: Type): Value {
+    const type = tensorType([], element);
+    if (value.type === type) return value;
     const { rewriter } = this.hlo;
-    return this.shared(`${this.key(value)}[${at}]`, () => {
+    return this.shared(`${this.key(value)}[${at}]${element.text}`, () => {
       const count = elementCount(value.shape);
       let operand = value;
       if (count > 1) {
@@ -287,19 +309,49 @@ export class Sizes {
         operand = rewriter.value(mhlo.slice, { operand, start_indices: [at], limit_indices: [at + 1], strides: [1] });
       }
       if (operand.shape?.length) operand = rewriter.value(mhlo.reshape, { operand }, tensorType([], value.element));
-      return operand.type === SIZE ? operand : rewriter.value(mhlo.convert, { operand }, SIZE);
+      return operand.type === type ? operand : rewriter.value(mhlo.convert, { operand }, type);
     });
+  }
+}
+
+/** `x + c` as x and c. */
+function withoutOffset(size: Value): [base: Value, offset: number] {
+  const sum = mhlo.add.match(size.op);
+  const offset = sum && constantOf(sum.rhs)?.splatNumber();
+  return sum && offset !== undefined ? [sum.lhs, offset] : [size, 0];
+}
+
+const KEEP_SIGN: readonly OpDefinition[] = [mhlo.add, mhlo.multiply, mhlo.divide, mhlo.remainder, mhlo.minimum];
+
+/** Whether a size provably cannot be a -1 for "the rest", or an index from the end. It looks `depth` ops back. */
+export function isNonNegative(size: Size, depth = 4): boolean {
+  if (typeof size === "number") return size >= 0;
+  const { op } = size;
+  if (mhlo.get_dimension_size.is(op) || (constantOf(size)?.splatNumber() ?? -1) >= 0) return true;
+  if (!op || depth === 0) return false;
+  const holds = (operand: Value): boolean => isNonNegative(operand, depth - 1);
+  if (mhlo.maximum.is(op)) return op.operands.some(holds);
+  return KEEP_SIGN.includes(op.definition) && op.operands.every(holds);
+}
+
+/** The tensor, and the place in it, that an element was first put in. */
+function packedElement(tensor: Value, index: number): [Value, number] {
+  let place: [Value, number] = [tensor, index];
+  for (;;) {
+    const inner: typeof place | undefined = place[0].op && sourceOfElement(place[0].op, place[1]);
+    if (!inner) return place;
+    place = inner;
   }
 }
 
 function sourceOfElement(op: Operation, index: number): [Value, number] | undefined {
   const [operand] = op.operands;
-  const isWide = ({ element }: Value): boolean => element.kind === "integer" && element.width >= 32;
-  if (mhlo.reshape.is(op) || (mhlo.convert.is(op) && isWide(operand) && isWide(op.result))) return [operand, index];
+  const widens = mhlo.convert.is(op) && operand.element === i32 && op.result.element === i64;
+  if ((widens || mhlo.reshape.is(op)) && isStatic(operand.shape)) return [operand, index];
   if (mhlo.broadcast_in_dim.is(op) && elementCount(operand.shape) === 1) return [operand, 0];
   const slice = operand?.shape?.length === 1 ? mhlo.slice.match(op) : undefined;
   if (slice) return [operand, slice.start_indices[0] + index * slice.strides[0]];
-  if (mhlo.concatenate.match(op)?.dimension !== 0) return undefined;
+  if (mhlo.concatenate.match(op)?.dimension !== 0 || !isStatic(op.result.shape)) return undefined;
   let at = index;
   for (const input of op.operands) {
     if (at < elementCount(input.shape)) return [input, at];
