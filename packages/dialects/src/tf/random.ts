@@ -10,6 +10,7 @@ import {
   type Knowledge,
   type Operation,
   shapeText,
+  splatOf,
   type Type,
   tensorType,
   ui64,
@@ -104,7 +105,7 @@ export const StatelessRandomGetKeyCounterAlg = defineOp("tf.StatelessRandomGetKe
 
 export const StatelessRandomGetAlg = defineOp("tf.StatelessRandomGetAlg", {
   infer: () => tensorType([], i32),
-  foldInts: () => [RandomAlgorithm.Philox],
+  fold: () => splatOf(tensorType([], i32), RandomAlgorithm.Philox),
 });
 
 /** Gives a generator's state, a counter and then a key, and moves the counter past `delta` numbers. */

@@ -33,3 +33,5 @@ import "./fill.ts";
 import "./slice.ts";
 import "./gather.ts";
 import "./scatter.ts";
+import "./stateful-random.ts";
+import "./stateless-random.ts";

@@ -1,7 +1,7 @@
 /** Ops that order or search along an axis. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { i1, i32, i64, type Operation, unsupported, type Value } from "@passmill/ir";
+import { i1, i32, i64, type Operation, type Type, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -90,16 +90,24 @@ function isInTop(hlo: Hlo, predictions: Value, targets: Value, k: Value): Value 
 lower(tf.InTopKV2, ({ predictions, targets, k }, hlo) => isInTop(hlo, predictions, targets, k));
 lower(tf.InTopK, ({ predictions, targets, k }, hlo) => isInTop(hlo, predictions, targets, hlo.scalar(k, i64)));
 
-// A bound is the number of elements that come before it. Only `<` is used, which decides where NaN goes.
-lower([tf.LowerBound, tf.UpperBound], ({ sorted_inputs, values }, hlo, op) => {
-  const sizes = [...hlo.sizes(values), hlo.size.of(sorted_inputs, 1)];
-  const elements = hlo.broadcastInDim(sorted_inputs, sizes, [0, 2]);
+/** For each row, how many of its ascending elements come before each value. Only `<` is used, which places NaN. */
+export function insertionPoints(
+  hlo: Hlo,
+  ascending: Value,
+  values: Value,
+  side: "left" | "right",
+  element: Type,
+): Value {
+  const sizes = [...hlo.sizes(values), hlo.size.of(ascending, 1)];
+  const elements = hlo.broadcastInDim(ascending, sizes, [0, 2]);
   const sought = hlo.broadcastInDim(values, sizes, [0, 1]);
-  const before = tf.LowerBound.is(op)
-    ? hlo.compare(elements, "LT", sought)
-    : hlo.not(hlo.compare(sought, "LT", elements));
-  return hlo.reduce(hlo.convert(before, op.result.element), [2], "sum");
-});
+  const before = side === "left" ? hlo.compare(elements, "LT", sought) : hlo.not(hlo.compare(sought, "LT", elements));
+  return hlo.reduce(hlo.convert(before, element), [2], "sum");
+}
+
+lower([tf.LowerBound, tf.UpperBound], ({ sorted_inputs, values }, hlo, op) =>
+  insertionPoints(hlo, sorted_inputs, values, tf.LowerBound.is(op) ? "left" : "right", op.result.element),
+);
 
 lower(tf.InvertPermutation, ({ x }, hlo) => {
   const numbers = { inserted_window_dims: [0], scatter_dims_to_operand_dims: [0], index_vector_dim: 1 };

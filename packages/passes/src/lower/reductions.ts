@@ -147,7 +147,13 @@ function lowerScan(definition: OpDefinition<ViewOf<typeof tf.Cumsum>, never>, mo
   });
 }
 
-lowerScan(tf.Cumsum, { identity: 0, combine: (hlo, a, b) => hlo.add(a, b) });
+const SUM: Monoid = { identity: 0, combine: (hlo, a, b) => hlo.add(a, b) };
+
+export function runningSum(hlo: Hlo, x: Value, axis: number): Value {
+  return scan(hlo, x, axis, false, SUM);
+}
+
+lowerScan(tf.Cumsum, SUM);
 lowerScan(tf.Cumprod, { identity: 1, combine: (hlo, a, b) => hlo.mul(a, b) });
 
 // log(e^a + e^b) = max + log1p(e^(min - max)), where equal infinities have no difference

@@ -8,7 +8,6 @@ import {
   i64,
   type OpDefinition,
   type Operation,
-  opNamed,
   Rewriter,
   refusalOf,
   type Type,
@@ -112,22 +111,14 @@ decompose(tf.RngReadAndSkip, ({ resource, alg, delta }, rewriter) => {
   return state;
 });
 
-/** A collective's handles are never read. They only order it, as its own effects do too. */
-function dropOrderingTokens(op: Operation): void {
-  const operands = op.operands.filter(({ type }) => !tf.isResource(type));
-  if (operands.length < op.operands.length) op.setOperands(operands);
-}
-
 export const decomposeResourceOps = functionPass({
   name: "tf-device-decompose-resource-ops",
   summary: "Rewrites updates and partial reads of variables as whole reads and writes.",
   options: {},
   run(fn, program) {
-    const collective = opNamed("tf.CollectiveReduceV2");
-    if (![collective, ...DECOMPOSITIONS.keys()].some(({ hasOccurred }) => hasOccurred)) return;
+    if (![...DECOMPOSITIONS.keys()].some(({ hasOccurred }) => hasOccurred)) return;
     const rewriter = new Rewriter();
     fn.walk((op) => {
-      if (collective.is(op)) dropOrderingTokens(op);
       const build = DECOMPOSITIONS.get(op.definition);
       if (!build) return;
       const refusal = refusalOf(() => {

@@ -1,0 +1,74 @@
+/** Random numbers from the back end's own generator: TensorFlow's distributions, but not its sequence. */
+
+import { mhlo, tf } from "@passmill/dialects";
+import { i64, type OpDefinition, type Scalar, type Type, tensorType, unsupported, type Value } from "@passmill/ir";
+import { accumulatorOf, type Hlo, limitsOf } from "./builder.ts";
+import { erfinv } from "./error-functions.ts";
+import { type Lowering, lower } from "./lowering.ts";
+import { takeRows } from "./segments.ts";
+import { type Size, shapeFor } from "./sizes.ts";
+import { sampleClasses } from "./stateless-random.ts";
+
+/** erf(2 / sqrt(2)): the share of a normal distribution that is within 2 of 0. */
+const WITHIN_TWO = 0.9544997361036416;
+
+function lowerUnseeded<View extends { seed: bigint; seed2: bigint }>(
+  definition: OpDefinition<View, never>,
+  lowering: Lowering<View>,
+): void {
+  lower(definition, (view, hlo, op) => {
+    if (view.seed !== 0n || view.seed2 !== 0n) {
+      const cause = "has a seed, which promises a sequence across calls that a compiled model has no state for";
+      unsupported(
+        "seeded-random",
+        cause,
+        "Export without seeds, or use the stateless op and pass its seed as an input.",
+      );
+    }
+    return lowering(view, hlo, op);
+  });
+}
+
+/** UNIFORM is over [a, b), and NORMAL has mean a and deviation b. */
+function rng(hlo: Hlo, rng_distribution: "UNIFORM" | "NORMAL", sizes: readonly Size[], a: Value, b: Value): Value {
+  const input = { a, b, shape: hlo.size.vector(sizes, i64), rng_distribution };
+  return hlo.size.note(hlo.rewriter.value(mhlo.rng, input, tensorType(shapeFor(sizes), a.element)), sizes);
+}
+
+function between(hlo: Hlo, sizes: readonly Size[], low: Scalar, high: Scalar, element: Type): Value {
+  return rng(hlo, "UNIFORM", sizes, hlo.scalar(low, element), hlo.scalar(high, element));
+}
+
+const sizesIn = (hlo: Hlo, shape: Value): Size[] => hlo.size.from(shape, "it sets the result's shape");
+
+lowerUnseeded(tf.RandomUniform, ({ shape }, hlo, { result }) =>
+  between(hlo, sizesIn(hlo, shape), 0, 1, result.element),
+);
+
+lowerUnseeded(tf.RandomUniformInt, ({ shape, minval, maxval }, hlo) =>
+  rng(hlo, "UNIFORM", sizesIn(hlo, shape), minval, maxval),
+);
+
+lowerUnseeded(tf.RandomStandardNormal, ({ shape }, hlo, { result: { element } }) =>
+  rng(hlo, "NORMAL", sizesIn(hlo, shape), hlo.scalar(0, element), hlo.scalar(1, element)),
+);
+
+lowerUnseeded(tf.TruncatedNormal, ({ shape }, hlo, { result: { element } }) => {
+  const places = between(hlo, sizesIn(hlo, shape), -WITHIN_TWO, WITHIN_TWO, accumulatorOf(element));
+  return hlo.convert(hlo.clamp(-2, hlo.mul(erfinv(hlo, places), Math.SQRT2), 2), element);
+});
+
+lowerUnseeded(tf.Multinomial, ({ logits, num_samples }, hlo, { result }) => {
+  const sizes = [hlo.size.of(logits, 0), ...sizesIn(hlo, num_samples)];
+  return sampleClasses(hlo, logits, between(hlo, sizes, 0, 1, accumulatorOf(logits.element)), result.element);
+});
+
+// Rows are sorted by random keys. Keys of 64 bits make the ties, which would keep their order, too rare to matter.
+lowerUnseeded(tf.RandomShuffle, ({ value }, hlo) => {
+  const [count = 1] = hlo.sizes(value);
+  if (count === 1 || hlo.shape(value).includes(0)) return value;
+  const isVector = hlo.rank(value) === 1;
+  const inputs = [between(hlo, [count], ...limitsOf(i64), i64), isVector ? value : hlo.iota([count], 0)];
+  const [, shuffled] = hlo.sort(inputs, 0, ([a], [b]) => hlo.compare(a, "LT", b));
+  return isVector ? shuffled : takeRows(hlo, value, shuffled);
+});
