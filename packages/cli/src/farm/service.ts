@@ -3,7 +3,7 @@
 import { availableParallelism } from "node:os";
 import { CompilePool, type CompileStore, JobRunner } from "@passmill/worker";
 import { type Log, QueueConsumer } from "@passmill/worker/queue";
-import { CommandError } from "../command-error.ts";
+import { CommandError, EXIT } from "../command-error.ts";
 import { stopSignal } from "../signals.ts";
 import { COMPILER } from "../version.ts";
 
@@ -14,7 +14,7 @@ export interface Part {
 /** Notes a part to be closed, whether the service ends by a signal or by a failure to start. */
 export type Keep = <P extends Part>(part: P) => P;
 
-export async function runService(log: Log, start: (keep: Keep) => Promise<void>): Promise<void> {
+export async function runService(log: Log, start: (keep: Keep) => Promise<void>): Promise<never> {
   const stopped = stopSignal();
   const parts: Part[] = [];
   try {
@@ -26,6 +26,8 @@ export async function runService(log: Log, start: (keep: Keep) => Promise<void>)
   } finally {
     for (const part of parts.reverse()) await part.close().catch((err) => log.error({ err }, "could not stop cleanly"));
   }
+  // If Redis is away, a connection inside BullMQ goes on trying to reach it.
+  process.exit(EXIT.success);
 }
 
 export interface WorkerSettings {

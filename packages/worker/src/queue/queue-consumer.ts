@@ -1,6 +1,6 @@
 /** The worker's side of the queue. Compiling happens on the pool's threads, so BullMQ's locks are renewed in time. */
 
-import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isFinished } from "@passmill/store";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
@@ -17,6 +17,9 @@ import {
   SERVED_STORES,
   subscribe,
 } from "./redis.ts";
+
+/** How long a stopping worker that holds no job waits for Redis. */
+const FAREWELL_MS = 2000;
 
 export interface ConsumerSettings {
   readonly url: string;
@@ -69,11 +72,12 @@ export class QueueConsumer {
 
   /** Takes no more jobs, and waits for those that it holds. */
   async close(): Promise<void> {
-    // BullMQ's own draining needs Redis, and would wait for ever without it.
-    const outage = this.redis.status === "ready" ? once(this.redis, "close") : Promise.resolve();
-    await Promise.race([this.worker.pause(), outage.catch(() => {})]);
-    await this.worker.close(true);
-    await Promise.allSettled(this.underWay);
+    const closing = this.worker.close();
+    // BullMQ would wait for ever for a Redis that is down or frozen, though every result is in the store by then.
+    do {
+      await Promise.allSettled(this.underWay);
+      await Promise.race([closing, sleep(FAREWELL_MS)]);
+    } while (this.underWay.size);
     this.subscriber.disconnect();
     this.redis.disconnect();
   }
