@@ -125,12 +125,17 @@ export class KnownValues implements Knowledge {
     const folded = foldOp(op, this)?.[value.index];
     if (folded) return folded instanceof Value ? this.fact(folded) : { constant: folded };
     const ints = value.index === 0 ? definition.rules.foldInts?.(definition.view(op), op, this) : undefined;
-    if (!ints?.some((int) => int !== undefined)) return NO_FACT;
-    const exact = ints.filter((int): int is number => Number.isSafeInteger(int));
-    const shape = value.shape?.length === 1 || ints.length > 1 ? [ints.length] : value.shape;
-    if (exact.length < ints.length || !isStatic(shape)) return { ints };
-    return { constant: denseOf(tensorType(shape, value.element), exact) };
+    return factOfInts(value, ints);
   }
+}
+
+/** A constant if all of the elements are known. */
+export function factOfInts(value: Value, ints: PartialInts | undefined): Fact {
+  if (!ints?.some((int) => int !== undefined)) return NO_FACT;
+  const exact = ints.filter((int): int is number => Number.isSafeInteger(int));
+  const shape = value.shape?.length === 1 || ints.length > 1 ? [ints.length] : value.shape;
+  if (exact.length < ints.length || !isStatic(shape)) return { ints };
+  return { constant: denseOf(tensorType(shape, value.element), exact) };
 }
 
 /** What holds of a value that may be either. */

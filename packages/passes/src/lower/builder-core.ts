@@ -15,9 +15,9 @@ import {
   splatOf,
   type Type,
   tensorType,
-  unsupported,
   type Value,
 } from "@passmill/ir";
+import { Unknowns, unsupportedFor } from "../analysis/unknowns.ts";
 
 /** Refusals that say something is unknown, which an earlier blocker may be the cause of. */
 export const UNKNOWN_CODES: readonly string[] = [
@@ -34,6 +34,8 @@ const MAX_REQUIRED_INTS = 1 << 20;
 export class CoreBuilder {
   /** The op definitions, for ops that have no method here: `hlo.rewriter.value(hlo.ops.fft, {...})`. */
   readonly ops = mhlo;
+  /** Explains, for a refusal, why something is not known. */
+  readonly unknowns = new Unknowns();
   private readonly constants = new Map<string, Value>();
   private readonly splats = new Map<Type, Map<Scalar, Value>>();
 
@@ -85,7 +87,10 @@ export class CoreBuilder {
   /** `why` says what needs it, as in "k sets the result's shape". */
   requireConstant(value: Value, why: string): DenseAttr {
     const remedy = "Compute it from constants and fixed shapes only.";
-    return constantOf(value) ?? unsupported("not-constant", `needs a constant operand, because ${why}`, remedy);
+    return (
+      constantOf(value) ??
+      unsupportedFor(this.unknowns.ofValue(value), "not-constant", `needs a constant operand, because ${why}`, remedy)
+    );
   }
 
   /** The elements of a constant, flattened. */
@@ -104,7 +109,15 @@ export class CoreBuilder {
 
   /** The static shape, with DYNAMIC for run-time sizes. Refuses an unknown rank. */
   shape(x: Value): Shape {
-    return x.shape ?? unsupported("unknown-rank", `has an operand of unknown rank, ${x.type.text}`, FIX_SHAPES);
+    return (
+      x.shape ??
+      unsupportedFor(
+        this.unknowns.ofShape(x),
+        "unknown-rank",
+        `has an operand of unknown rank, ${x.type.text}`,
+        FIX_SHAPES,
+      )
+    );
   }
 
   rank(x: Value): number {
@@ -122,7 +135,8 @@ export class CoreBuilder {
     const shape = this.shape(x);
     const size = shape[this.axis(axis, shape.length)];
     if (size !== DYNAMIC) return size;
-    return unsupported(
+    return unsupportedFor(
+      this.unknowns.ofDimension(x, this.axis(axis, shape.length)),
       "unknown-dimension",
       `needs dimension ${axis} of ${x.type.text} to be known, because ${why}`,
       FIX_SHAPES,

@@ -21,9 +21,9 @@ import {
   Trait,
   type Type,
   tensorType,
-  unsupported,
   type Value,
 } from "@passmill/ir";
+import { unsupportedFor } from "../analysis/unknowns.ts";
 import type { CoreBuilder } from "./builder-core.ts";
 
 /** A number, or a `tensor<i32>` that depends only on shapes. A number here is never DYNAMIC: -1 means -1. */
@@ -117,7 +117,12 @@ export class Sizes {
     const remedy = "Compute it from constants and shapes with integer arithmetic, or pad to a fixed size.";
     return (
       this.tryFrom(operand) ??
-      unsupported("data-dependent-shape", `needs an operand that depends only on shapes, because ${why}`, remedy)
+      unsupportedFor(
+        this.hlo.unknowns.ofData(operand),
+        "data-dependent-shape",
+        `needs an operand that depends only on shapes, because ${why}`,
+        remedy,
+      )
     );
   }
 

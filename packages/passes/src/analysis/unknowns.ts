@@ -1,0 +1,239 @@
+/** Why a size, a rank or a value is not known at compile time, for the messages of refusals. It changes no IR. */
+
+import { mhlo, tf } from "@passmill/dialects";
+import {
+  calleesOf,
+  DYNAMIC,
+  enclosing,
+  flattenLocation,
+  hasBody,
+  isPublic,
+  type Operation,
+  SymbolTable,
+  shapeText,
+  signatureAttributes,
+  symbolName,
+  Trait,
+  unsupported,
+  type Value,
+} from "@passmill/ir";
+import { NAME, RESOURCE_NAME } from "../entry/convention.ts";
+import { forwards } from "../simplify/typed-rewriter.ts";
+import { KnownValues } from "./constants.ts";
+import { heldShape, isSmall, neededUnknowns, type Unknown, unknownContents, unknownSizes } from "./dependence.ts";
+import { invariantSource } from "./forwarding.ts";
+
+/** Where an unknown enters the program. */
+export type Cause =
+  /** An argument of a public function, or of one whose callers are on another thread. */
+  | { readonly kind: "input"; readonly name: string; readonly unknown: Unknown }
+  /** data: it is computed from a tensor's contents. varies: it differs between trips or branches. */
+  | { readonly kind: "data" | "varies" | "unstated" | "no-rule"; readonly op: Operation };
+
+export interface Explanation {
+  readonly causes: readonly Cause[];
+  /** Continues a refusal's cause: "; that depends on ...". Empty if nothing was found. */
+  readonly because: string;
+  readonly remedy: string | undefined;
+}
+
+type Step = readonly (Unknown | Cause)[];
+
+const MAX_NAMED = 3;
+
+/** Refuses as `unsupported` does, with the explanation after `cause`, and its remedy if it has one. */
+export function unsupportedFor({ because, remedy }: Explanation, code: string, cause: string, fallback: string): never {
+  return unsupported(code, cause + because, remedy ?? fallback);
+}
+
+/** Each step is remembered, so the IR that it has looked at must not change. */
+export class Unknowns {
+  private readonly known = new KnownValues();
+  private readonly steps = new Map<Value, Map<string, Step>>();
+
+  ofDimension(value: Value, axis: number): Explanation {
+    return this.explain(unknownSizes(value).filter(({ kind, index }) => kind === "rank" || index === axis));
+  }
+
+  /** Its rank, or all of its unknown dimensions. */
+  ofShape(value: Value): Explanation {
+    return this.explain(unknownSizes(value));
+  }
+
+  /** Why it is not a constant. */
+  ofValue(value: Value): Explanation {
+    return this.explain(unknownContents(value, this.known));
+  }
+
+  /** Why it does not follow from the inputs' shapes alone. */
+  ofData(value: Value): Explanation {
+    return this.explain(unknownContents(value, this.known), (cause) => !isInputShape(cause));
+  }
+
+  private explain(unknowns: readonly Unknown[], matters: (cause: Cause) => boolean = () => true): Explanation {
+    const causes = new Map<string | Operation, Cause>();
+    const steps = new Set<Step>([unknowns]);
+    for (const step of steps) {
+      for (const next of step) {
+        if ("value" in next) steps.add(this.stepFrom(next));
+        else causes.set(next.kind === "input" ? causeText(next) : next.op, next);
+      }
+    }
+    const all = [...causes.values()].filter(matters);
+    // What no input's shape can mend comes first.
+    const sorted = [...all.filter((cause) => !isInputShape(cause)), ...all.filter(isInputShape)];
+    const named = sorted.slice(0, MAX_NAMED).map(causeText).join(", and on ");
+    const more = sorted.length > MAX_NAMED ? `, and on ${sorted.length - MAX_NAMED} more` : "";
+    const remedies = new Set(sorted.slice(0, MAX_NAMED).map(remedyFor));
+    return {
+      causes: sorted,
+      because: named && `; that depends on ${named}${more}`,
+      remedy: [...remedies].join(" ") || undefined,
+    };
+  }
+
+  private stepFrom(unknown: Unknown): Step {
+    const steps = this.steps.get(unknown.value) ?? new Map<string, Step>();
+    const key = `${unknown.kind}${unknown.index}`;
+    const step = steps.get(key) ?? this.step(unknown);
+    this.steps.set(unknown.value, steps.set(key, step));
+    return step;
+  }
+
+  private step(unknown: Unknown): Step {
+    const { value } = unknown;
+    const owner = value.op ?? value.argumentOf?.parent;
+    if (!owner) return [];
+    const copied = value.op && forwards(value.op) ? value.op.operands[value.index] : invariantSource(value);
+    if (copied) return this.sameOf(unknown, copied);
+    if (owner.has(Trait.Function)) return this.fromCallers(unknown, owner);
+    if (owner.definition.flow) return this.merged(unknown, owner, incoming(value, owner));
+    return value.op ? this.throughRule(unknown, value.op) : [{ kind: "no-rule", op: owner }];
+  }
+
+  /** The same unknown of a value that flows into this one, unless it is known there. */
+  private sameOf({ kind, index }: Unknown, source: Value): Unknown[] {
+    const isShape = kind === "rank" || kind === "size";
+    const unknowns = isShape ? unknownSizes(source) : unknownContents(source, this.known);
+    return unknowns
+      .filter((it) => it.kind !== kind || it.index === index)
+      .filter((it) => kind !== "rank" || it.kind === kind);
+  }
+
+  private merged(unknown: Unknown, op: Operation, sources: readonly Value[]): Step {
+    if (!sources.length) return [{ kind: "no-rule", op }];
+    const unknowns = sources.map((source) => this.sameOf(unknown, source));
+    // A loop's value that starts out known can only have become unknown by changing.
+    const varies = op.definition.flow?.kind === "loop" ? !unknowns[0].length : unknowns.every(({ length }) => !length);
+    return varies ? [{ kind: "varies", op }, ...unknowns.flat()] : unknowns.flat();
+  }
+
+  private fromCallers(unknown: Unknown, fn: Operation): Step {
+    const sources: Value[] = [];
+    const { index } = unknown.value;
+    if (!isPublic(fn)) {
+      fn.parent?.walk((op) => {
+        if (!op.definition.flow?.callees || !calleesOf(op).includes(symbolName(fn))) return;
+        sources.push(op.definition.flow.kind === "loop" ? op.results[index] : op.operands[index + selectors(op)]);
+      });
+    }
+    const unknowns = sources.flatMap((source) => this.sameOf(unknown, source));
+    return unknowns.length ? unknowns : [{ kind: "input", name: argumentName(fn, index), unknown }];
+  }
+
+  private throughRule(unknown: Unknown, op: Operation): Step {
+    const measured = mhlo.get_dimension_size.match(op);
+    if (measured) return this.sameOf({ ...unknown, kind: "size", index: measured.dimension }, measured.operand);
+    const { rules, dialect, isRegistered } = op.definition;
+    const needed = isRegistered && !op.regions.length ? neededUnknowns(op, unknown, this.known) : undefined;
+    if (needed?.length) return needed;
+    if (!isRegistered) return [{ kind: "no-rule", op }];
+    if (unknown.kind === "element" || unknown.kind === "contents") {
+      // An op with no folder, on small operands, may still only pass an unknown on.
+      const isPure = !rules.effects && op.operands.every(isSmall);
+      const inputs = isPure ? op.operands.flatMap((operand) => unknownContents(operand, this.known)) : [];
+      return inputs.length ? inputs : [{ kind: "data", op }];
+    }
+    const sizes = op.operands.flatMap((operand) => (isSmall(operand) ? [] : unknownSizes(operand)));
+    // Lowered ops are built with their types, so their rules need not follow sizes.
+    if (dialect !== "tf" && sizes.length) return sizes;
+    if (tf.containerUses.has(op.definition)) {
+      const isMaker = tf.containerUses.get(op.definition)?.role === "makes";
+      return isMaker || op.results[unknown.value.index].shape
+        ? [{ kind: "unstated", op }]
+        : unknownSizes(op.operands[0]);
+    }
+    return [{ kind: rules.infer ? "data" : "no-rule", op }];
+  }
+}
+
+function selectors(op: Operation): number {
+  return op.definition.flow?.kind === "branch" ? 1 : 0;
+}
+
+/** The values that flow to a result or a block argument of `op`; for a loop, its operand first. Empty if they cannot be seen. */
+function incoming({ index }: Value, op: Operation): Value[] {
+  const module = op.regions.length ? undefined : enclosing(op, Trait.SymbolTable);
+  const symbols = module && new SymbolTable(module);
+  const callees = calleesOf(op).map((name) => symbols?.function(name));
+  const bodies = [
+    ...op.regions.map(({ entry }) => entry),
+    ...callees.map((fn) => (fn && hasBody(fn) ? fn.body : undefined)),
+  ];
+  const isLoop = op.definition.flow?.kind === "loop";
+  const yielded = bodies.slice(isLoop ? 1 : 0).flatMap((body) => body?.last?.operands[index] ?? []);
+  return isLoop ? [op.operands[index], ...yielded] : yielded;
+}
+
+function argumentName(fn: Operation, index: number): string {
+  const attributes = signatureAttributes(fn, "arg_attrs").at(index);
+  const [input, variable] = [attributes?.string(NAME), attributes?.string(RESOURCE_NAME)];
+  if (variable !== undefined) return `variable \`${variable}\``;
+  if (input !== undefined) return `input \`${input}\``;
+  return isPublic(fn) ? `input #${index}` : `argument #${index} of @${symbolName(fn)}`;
+}
+
+function opText({ name, location }: Operation): string {
+  const node = flattenLocation(location).find((part) => part.kind === "name" && !part.name.endsWith(":"));
+  return node?.kind === "name" ? `${name} at node \`${node.name}\`` : name;
+}
+
+function isInputShape(cause: Cause): boolean {
+  return cause.kind === "input" && (cause.unknown.kind === "size" || cause.unknown.kind === "rank");
+}
+
+function causeText(cause: Cause): string {
+  switch (cause.kind) {
+    case "input": {
+      const { kind, index } = cause.unknown;
+      if (kind === "size") return `dimension ${index} of ${cause.name}, which is unknown`;
+      return kind === "rank" ? `the rank of ${cause.name}, which is unknown` : `the value of ${cause.name}`;
+    }
+    case "data":
+      return `the data that reaches ${opText(cause.op)}`;
+    case "varies":
+      return `which ${cause.op.definition.flow?.kind === "loop" ? "trip" : "branch"} of ${opText(cause.op)} is running`;
+    case "unstated":
+      return `a size that ${opText(cause.op)} does not state`;
+    case "no-rule":
+      return `${opText(cause.op)}, which Passmill cannot see into`;
+  }
+}
+
+function remedyFor(cause: Cause): string {
+  switch (cause.kind) {
+    case "input": {
+      if (!isInputShape(cause)) return `Make ${cause.name} a constant.`;
+      const shape = heldShape(cause.unknown.value.type);
+      const example = shape && `, such as ${shapeText(shape.map((size) => (size === DYNAMIC ? 1 : size)))}`;
+      return `Give ${cause.name} a fixed shape${example ?? ""}.`;
+    }
+    case "data":
+    case "varies":
+      return "Pad to a fixed size, and carry the true size beside it.";
+    case "unstated":
+      return "Give the list or array its size and element shape where it is made.";
+    case "no-rule":
+      return `Replace ${cause.op.name} in the model, or state its result's shape.`;
+  }
+}
