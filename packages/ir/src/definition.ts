@@ -63,9 +63,11 @@ export interface Flow {
   readonly selector?: "predicate" | "index";
 }
 
+/** The types of a callee's first and last arguments. Nothing is known of any between them. */
 export interface Application {
   readonly callee: string;
   readonly inputs: readonly Type[];
+  readonly lastInputs?: readonly Type[];
 }
 
 /** A small integer tensor, flattened, of which some elements may be unknown: a shape under construction. */

@@ -34,6 +34,8 @@ function behaviour(module) {
 
 test.each([
   `prune-signatures,${SIMPLIFY}`,
+  "tf-shape-inference{specialize}",
+  `${REGIONS}{allow-passthrough-args},tf-shape-inference{specialize}`,
   `${REGIONS}{allow-passthrough-args},inline,${SIMPLIFY}`,
   `${REGIONS},inline{selective small-size=2},${SIMPLIFY},prune-signatures`,
   `tf-guarantee-all-funcs-one-use,${REGIONS},prune-signatures,loop-invariant-code-motion`,
@@ -83,7 +85,7 @@ function runOnTeam(text, pipeline, size) {
 }
 
 test("a team gives what one thread does", () => {
-  const pipeline = `prune-signatures,${REGIONS},inline{selective small-size=1},cse`;
+  const pipeline = `prune-signatures,${REGIONS},inline{selective small-size=1},tf-shape-inference{specialize},cse`;
   const agrees = (program) => {
     const text = withFunctions(program);
     expect(runOnTeam(text, pipeline, 2)).toEqual(runOnTeam(text, pipeline, 1));

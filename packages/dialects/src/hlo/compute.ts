@@ -34,7 +34,7 @@ export interface Window {
 }
 
 /** How many places a window of `extent` has along an axis of `size`. */
-function windowCount(size: number, extent: number, axis: number, window: Window): number {
+export function windowCount(size: number, extent: number, axis: number, window: Window): number {
   if (size === DYNAMIC || extent === DYNAMIC) return DYNAMIC;
   const [low, high] = window.padding?.[axis] ?? [0, 0];
   const [stride, base, gap] = [window.strides, window.baseDilations, window.windowDilations].map(

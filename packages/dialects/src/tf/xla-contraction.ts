@@ -18,7 +18,7 @@ import { agreedSize } from "./ranks.ts";
 import { respell } from "./respell.ts";
 
 /** The values of each field of a message that holds only small unsigned integers, packed or not. */
-function integerFields(message: string, name: string): (field: number) => number[] {
+export function integerFields(message: string, name: string): (field: number) => number[] {
   const bytes = stringToBytes(message);
   const fields = new Map<number, number[]>();
   let at = 0;

@@ -1,6 +1,7 @@
 /** What is known of every function before inference starts, and how a call site asks for one. */
 
 import {
+  type Application,
   CallGraph,
   calleesOf,
   invalid,
@@ -92,6 +93,12 @@ export class Callees {
     if (op?.definition.flow?.kind !== "call") return undefined;
     return op.operands[this.outlines.get(calleesOf(op)[0])?.returns[index] ?? -1];
   };
+
+  inputsOf({ callee, inputs, lastInputs = [] }: Application): Type[] {
+    const declared = this.outlines.get(callee)?.inputs ?? [];
+    const between = declared.slice(inputs.length, Math.max(0, declared.length - lastInputs.length));
+    return [...inputs, ...between.map(typeFromText), ...lastInputs];
+  }
 
   /** A key that adds nothing to the callee's signature is left out, so a second run copies no function. */
   request(callee: string, passed: Described, widened: number, tentative: boolean): Request<Key> {

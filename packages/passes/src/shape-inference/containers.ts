@@ -3,9 +3,11 @@
 import { tf } from "@passmill/dialects";
 import {
   calleesOf,
+  elementOf,
   inferTypes,
   type Operation,
   refusalOf,
+  shapeOf,
   Trait,
   type Type,
   tensorType,
@@ -100,6 +102,11 @@ class Trail {
   }
 }
 
+/** Where the two differ in their element type, the statement is a placeholder: see `refined`. */
+function withStated(written: Type, stated: Type): Type | undefined {
+  return refined(stated, written) ?? refined(tensorType(shapeOf(stated), elementOf(written)), written);
+}
+
 function typeOfStored({ shape, element }: tf.Stored): Type {
   return tensorType(shape, element);
 }
@@ -126,10 +133,14 @@ export class ElementSearch {
   private readonly wrong: Type[] = [];
 
   constructor(
-    private readonly maker: Operation,
+    readonly maker: Operation,
     private readonly sweep: Sweep,
     private readonly guesses: boolean,
   ) {}
+
+  get isRefined(): boolean {
+    return this.assumed !== undefined;
+  }
 
   /** Looks at the latest sweep, and says whether it has changed its hint for the next. */
   revise(): boolean {
@@ -139,7 +150,7 @@ export class ElementSearch {
     if (use?.stores) trail.writes.add(typeOfStored(use.stores(maker)));
     const stated = this.statedType(use);
     const isClosed = trail.isComplete && !trail.results.size;
-    const writes = isClosed ? [...trail.writes].map((type) => (stated && refined(stated, type)) ?? type) : [];
+    const writes = isClosed ? [...trail.writes].map((type) => (stated && withStated(type, stated)) ?? type) : [];
     const proved = writes.length ? writes.reduce(cover) : stated;
     let next = proved;
     if (assumed && (!proved || cover(assumed, proved) !== assumed)) wrong.push(assumed);

@@ -18,6 +18,7 @@ import { ElementSearch, fateOf } from "./containers.ts";
 import { hintFromUsers, takesHint } from "./hints.ts";
 import { describe, type Inferring, type Key, readFact, type Summary, spellFact } from "./protocol.ts";
 import { isCarried, isSettled } from "./refinements.ts";
+import { keepStatedShape } from "./stated-values.ts";
 import { Sweep } from "./sweep.ts";
 
 const MAX_ERRORS = 20;
@@ -48,6 +49,7 @@ export function* inferFunction(
   const fates = fn.body.arguments.map((argument) => fateOf(argument, sweep));
   const found = [...values.errors].flatMap(([op, errors]) => (sweep.isDead(op) ? [] : errors));
   const errors = callees.specializes ? distinct(found) : [];
+  if (!callees.specializes) for (const search of searches) if (search.isRefined) keepStatedShape(search.maker, sweep);
   commit(fn, sweep, refinesResults, program);
   if (!key) for (const error of errors) program.report(error);
   const signature = signatureOf(fn);

@@ -1,12 +1,12 @@
 /** Results whose types follow from their users, not from their operands. */
 
-import { tf } from "@passmill/dialects";
+import { tf, tf_executor } from "@passmill/dialects";
 import { type Operation, Trait, type Type, tensorType, type Value } from "@passmill/ir";
 import { cover, type Refinements, refined } from "./refinements.ts";
 
 /** Only a back edge is proof. For the rest TensorFlow takes the users' word, which `specialize` does not. */
 export function takesHint(op: Operation, specializes: boolean): boolean {
-  return op.name === "tf_executor.NextIteration.Source" || (!specializes && (tf.VarHandleOp.is(op) || isRestore(op)));
+  return tf_executor.NextIterationSource.is(op) || (!specializes && (tf.VarHandleOp.is(op) || isRestore(op)));
 }
 
 function isRestore(op: Operation): boolean {

@@ -28,7 +28,7 @@ const BODY = 1;
  * A callee is inferred afresh for each trial of each loop around it, which could double the work at every level. So
  * in a function under this many loops that had to widen, loops start with unknown sizes, and then with unknown ranks.
  */
-const MAX_WIDENED = 3;
+const MAX_WIDENED = 2;
 
 export function* inferLoop(op: Operation, sweep: Sweep, context: Context): Inferring {
   const { values, callees } = sweep;

@@ -3,6 +3,7 @@ import { specialize } from "../manager/specialize.ts";
 import { Callees } from "./callees.ts";
 import { inferFunction } from "./function.ts";
 import type { Key, Summary } from "./protocol.ts";
+import { giveHostsConstants } from "./stated-values.ts";
 
 export const shapeInference = modulePass({
   name: "tf-shape-inference",
@@ -17,6 +18,7 @@ export const shapeInference = modulePass({
   run(program, options) {
     // TensorFlow's shape functions depend on the graph's version, so it leaves a module without one alone.
     if (!options.specialize && !program.module.attributes.has("tf.versions")) return;
+    if (!options.specialize) giveHostsConstants(program);
     const callees = new Callees(program, options.specialize);
     if (callees.isOpen) specialize<Key, Summary>(program, (fn, key) => inferFunction(fn, key, callees, program));
   },

@@ -75,7 +75,7 @@ export class Refinements {
   readonly known = new KnownValues();
   /** The declared type of each value that has been refined, or given a known value. */
   readonly declared = new Map<Value, Type>();
-  /** What a result's users say of it. It is applied after the op's own rule. */
+  /** What a result's users say of it. It is applied before the op's own rule. */
   readonly hints = new Map<Value, Type>();
   /** From each op's latest visit. A call has those of its callees. */
   readonly errors = new Map<Operation, readonly Diagnostic[]>();

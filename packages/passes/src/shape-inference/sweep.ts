@@ -119,13 +119,13 @@ export class Sweep {
   private simple(op: Operation): void {
     const { values } = this;
     if (this.isDone(op) || !isRefinable(op)) return;
+    for (const result of values.hints.size ? op.results : [])
+      values.tryRefine(result, values.hints.get(result) ?? result.type);
     values.attempt(op, () => {
       const types = inferTypes(op, values.known);
       for (const result of op.results) {
         const type = types?.[result.index];
         if (type) values.refine(result, type, "its operands make it");
-        const hint = values.hints.get(result);
-        if (hint) values.tryRefine(result, hint);
         if (result.element.kind === "integer" && !isSettled(result.type)) this.refineFromValue(result);
       }
     });
@@ -157,7 +157,7 @@ export class Sweep {
       const { definition } = op;
       const applied = definition.rules.applies?.(definition.view(op), op) ?? [];
       const names = applied.map(({ callee }) => callee);
-      yield* this.ask(op, names, (index) => ({ types: applied[index].inputs, facts: [] }), context);
+      yield* this.ask(op, names, (index) => ({ types: this.callees.inputsOf(applied[index]), facts: [] }), context);
     }
   }
 
