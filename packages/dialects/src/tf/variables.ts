@@ -39,3 +39,15 @@ export const VarIsInitializedOp = defineOp("tf.VarIsInitializedOp", {
   infer: () => tensorType([], i1),
   effects: ({ resource }) => reads(resource),
 });
+
+/** A variable that lives only as long as the call of its function. */
+export const MlirLocalVarOp = defineOp("tf.MlirLocalVarOp", {
+  effects: (_, op) => [{ action: "allocate", on: op.result }],
+});
+
+export const DestroyResourceOp = defineOp("tf.DestroyResourceOp", {
+  operands: ["resource"],
+  attributes: { ignore_lookup_error: attr.bool.or(true) },
+  results: 0,
+  effects: ({ resource }) => [{ action: "free", on: resource }],
+});
