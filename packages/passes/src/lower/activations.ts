@@ -32,17 +32,16 @@ function lowerGradient(definitions: OpDefinition | readonly OpDefinition[], form
   lower(definitions, (_, hlo, { operands }) => formula(hlo, ...inOneShape(hlo, operands)));
 }
 
-const FROM_RESULT: readonly (readonly [OpDefinition | readonly OpDefinition[], Formula])[] = [
-  [tf.SigmoidGrad, (hlo, y, dy) => hlo.mul(hlo.mul(dy, y), hlo.sub(1, y))],
-  [tf.TanhGrad, (hlo, y, dy) => hlo.mul(dy, hlo.sub(1, square(hlo, y)))],
-  [tf.SqrtGrad, (hlo, y, dy) => hlo.div(hlo.mul(dy, 0.5), y)],
-  [tf.RsqrtGrad, (hlo, y, dy) => hlo.mul(hlo.mul(hlo.mul(dy, -0.5), y), square(hlo, y))],
-  [[tf.ReciprocalGrad, tf.InvGrad], (hlo, y, dy) => hlo.mul(hlo.mul(hlo.neg(dy), y), y)],
-];
-for (const [definitions, formula] of FROM_RESULT) {
-  // The gradient of a complex function takes its derivative's conjugate.
-  lowerGradient(definitions, (hlo, y, dy) => formula(hlo, hlo.conj(y), dy));
-}
+lowerGradient(tf.SigmoidGrad, (hlo, y, dy) => hlo.mul(hlo.mul(dy, y), hlo.sub(1, y)));
+lowerGradient(tf.TanhGrad, (hlo, y, dy) => hlo.mul(dy, hlo.sub(1, square(hlo, y))));
+
+// These conjugate a complex y themselves. For the two above, the graph has done so already.
+lowerGradient(tf.SqrtGrad, (hlo, y, dy) => hlo.div(hlo.mul(dy, 0.5), hlo.conj(y)));
+lowerGradient(tf.RsqrtGrad, (hlo, y, dy) => {
+  const z = hlo.conj(y);
+  return hlo.mul(hlo.mul(hlo.mul(dy, -0.5), z), square(hlo, z));
+});
+lowerGradient([tf.ReciprocalGrad, tf.InvGrad], (hlo, y, dy) => hlo.mul(hlo.neg(dy), square(hlo, hlo.conj(y))));
 
 lowerGradient(tf.ReluGrad, (hlo, dy, x) => hlo.select(isPositive(hlo, x), dy, 0));
 lowerGradient(tf.Relu6Grad, (hlo, dy, x) => hlo.select(hlo.and(isPositive(hlo, x), hlo.compare(x, "LT", 6)), dy, 0));
