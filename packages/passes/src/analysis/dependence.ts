@@ -119,9 +119,11 @@ function settles(
 function filledType(type: Type, filled: readonly Unknown[], { filler, rank }: Filling): Type {
   const sizes = filled.filter(({ kind }) => kind === "rank" || kind === "size");
   if (!sizes.length || type.kind !== "tensor") return type;
+  // An empty operand would settle even a size that depends on data.
+  const fixed = Math.max(filler, 1);
   const shape =
-    heldShape(type)?.map((size, axis) => (sizes.some(({ index }) => index === axis) ? filler : size)) ??
-    new Array<number>(rank).fill(filler);
+    heldShape(type)?.map((size, axis) => (sizes.some(({ index }) => index === axis) ? fixed : size)) ??
+    new Array<number>(rank).fill(fixed);
   const subtype = tf.subtypeOf(type);
   if (subtype?.kind !== "tensor") return type.element.kind === "dialect" ? type : tensorType(shape, type.element);
   const held = tensorType(shape, subtype.element);
