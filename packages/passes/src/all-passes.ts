@@ -3,6 +3,7 @@
 export { inline } from "./calls/inline.ts";
 export { guaranteeOneUse } from "./calls/one-use.ts";
 export { pruneSignatures } from "./calls/prune-signatures.ts";
+export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
 export { finish } from "./entry/finish.ts";
@@ -20,4 +21,3 @@ export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
 export { symbolDce } from "./symbol-dce.ts";
 export { decomposeResourceOps } from "./variable-updates/decompose.ts";
-export { resourceOpLifting } from "./carry/variables/lifting.ts";

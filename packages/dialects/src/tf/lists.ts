@@ -11,6 +11,7 @@ import {
   invalid,
   type Knowledge,
   meetShapes,
+  meetTypes,
   type Operation,
   type Shape,
   shapeOf,
@@ -35,7 +36,11 @@ export function heldShape(handle: Value, stated: Shape | undefined): Shape | und
 
 /** The type of `result`, which holds elements of `shape` under the `leading` dimensions. */
 export function elementsType(result: Value, leading: Shape, shape: Shape | undefined): Type {
-  return tensorType(shape && [...leading, ...shape], result.element);
+  // In a list of lists, the handle's type also says what the inner ones hold.
+  const handle = result.op?.operands[0];
+  const held = handle && subtypeOf(handle.type);
+  const element = (held && meetTypes(result.element, elementOf(held))) ?? result.element;
+  return tensorType(shape && [...leading, ...shape], element);
 }
 
 /** The length of a vector. */

@@ -52,7 +52,9 @@ export interface Carriage<Item, Form> {
 
 /** *Collective.* Rewrites every function. */
 export function carry<Item, Form>(program: Program, carriage: Carriage<Item, Form>): void {
-  specialize<Contract<Form>, Outcome<Form>>(program, (fn, contract) => new Carrier(program, carriage, fn).run(contract));
+  specialize<Contract<Form>, Outcome<Form>>(program, (fn, contract) =>
+    new Carrier(program, carriage, fn).run(contract),
+  );
 }
 
 /** *Collective.* Whether any op in any function passes `test`. */

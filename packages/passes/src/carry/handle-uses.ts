@@ -118,7 +118,8 @@ export class HandleUses {
       else {
         this.scanOp(op, tally);
         for (const { blocks } of op.regions) {
-          for (const inner of blocks) for (const [origin, uses] of this.scan(inner)) tally.add(origin, [...uses, OPAQUE]);
+          for (const inner of blocks)
+            for (const [origin, uses] of this.scan(inner)) tally.add(origin, [...uses, OPAQUE]);
         }
       }
     }

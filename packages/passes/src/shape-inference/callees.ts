@@ -28,7 +28,7 @@ interface Outline {
   readonly returns: readonly number[];
   readonly callees: readonly string[];
   readonly hasLoop: boolean;
-  /** Whether inference could change it, or be changed by it. */
+  /** Whether it has a type that could say more, or a call that a constant could cross. */
   readonly isOpen: boolean;
 }
 
@@ -43,7 +43,7 @@ function outline(fn: Operation): Outline {
     if (!flow && !rules.applies) return;
     callees.push(...referencedSymbols(op));
     hasLoop ||= flow?.kind === "loop";
-    isOpen ||= flow?.kind !== "call" || [...op.operands, ...op.results].some(({ type }) => isCarried(type));
+    isOpen ||= !op.regions.length && [...op.operands, ...op.results].some(({ type }) => isCarried(type));
   });
   const returned = fn.regions[0].blocks.length === 1 ? fn.body.terminator.operands : [];
   const returns = returned.map((value) => (isCarried(value.type) ? args.indexOf(originOf(value)) : -1));
@@ -77,6 +77,12 @@ export class Callees {
     for (const [name, { hasLoop }] of this.outlines) if (hasLoop) this.looping.add(name);
     for (const name of this.looping) for (const caller of this.graph.callers(name)) this.looping.add(caller);
     this.shared = specializes ? new Map() : sharedFunctions(program.module);
+  }
+
+  /** Whether, with no key, it has nothing to learn and nothing to ask. */
+  isFinished(name: string): boolean {
+    const own = this.outlines.get(name);
+    return own !== undefined && !own.isOpen && !own.callees.length;
   }
 
   isRecursive(name: string): boolean {

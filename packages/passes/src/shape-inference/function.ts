@@ -30,14 +30,15 @@ export function* inferFunction(
   program: Program,
 ): Inferring<Summary> {
   const { blocks } = fn.regions[0];
-  const { makers, hinted } = prepare(fn, callees);
+  const isFinished = !key && callees.isFinished(symbolName(fn));
+  const { makers, hinted } = isFinished ? { makers: [], hinted: [] } : prepare(fn, callees);
   const widened = key?.widened ?? 0;
-  const sweep = new Sweep(fn, callees, widened);
+  const sweep = new Sweep(callees, widened);
   const { values } = sweep;
   if (key) assumeArguments(fn, key, sweep);
   const searches = makers.map((maker) => new ElementSearch(maker, sweep, callees.specializes && blocks.length === 1));
   const tentative = makers.length + hinted.length > 0;
-  for (let again = false, revised = true; revised; again = true) {
+  for (let again = false, revised = !isFinished; revised; again = true) {
     sweep.loopTypes.clear();
     for (const block of blocks) yield* sweep.block(block, { again, tentative, widened });
     const changes = [...searches.map((search) => search.revise()), ...hinted.map((op) => hintFromUsers(op, values))];

@@ -5,17 +5,14 @@ import type { Request } from "../manager/specialize.ts";
 import type { Inferring, Key } from "./protocol.ts";
 import { isCarried, isSettled } from "./refinements.ts";
 
-/** Make it before any type is refined: it relies on the declared ones. */
+/** A block is planned, with all inside it, before its first visit, when its results still have their declared types. */
 export class Schedule {
   private readonly waves = new Map<Block, Operation[][]>();
   private readonly askers = new Set<Operation>();
 
-  constructor(fn: Operation) {
-    for (const block of fn.regions[0].blocks) this.plan(block);
-  }
-
   /** An op comes in a later wave than each call that it could learn something from, and otherwise keeps its order. */
   wavesOf(block: Block): readonly (readonly Operation[])[] {
+    if (!this.waves.has(block)) this.plan(block);
     return this.waves.get(block) ?? [];
   }
 

@@ -41,16 +41,13 @@ export class Sweep {
   readonly taken = new Map<Operation, number>();
   /** The types that each loop has been widened to. Starting from them keeps nested loops polynomial. */
   readonly loopTypes = new Map<Operation, readonly Type[]>();
-  private readonly schedule: Schedule;
+  private readonly schedule = new Schedule();
 
   constructor(
-    fn: Operation,
     readonly callees: Callees,
     /** `Context.widened` at the function's call site. */
     readonly inherited: number,
-  ) {
-    this.schedule = new Schedule(fn);
-  }
+  ) {}
 
   *block(block: Block, context: Context): Inferring {
     for (const wave of this.schedule.wavesOf(block)) {

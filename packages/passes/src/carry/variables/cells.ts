@@ -49,7 +49,9 @@ export class Cell {
  * does not hold of a variable whose shape changes.
  */
 export function heldType(handle: Type | undefined, uses: readonly Use[], asTensorFlow: boolean): Type | undefined {
-  const accessed = uses.flatMap(({ kind, detail }) => (kind === "read" || kind === "write" ? typeFromText(detail) : []));
+  const accessed = uses.flatMap(({ kind, detail }) =>
+    kind === "read" || kind === "write" ? typeFromText(detail) : [],
+  );
   if (!accessed.length) return undefined;
   const declared = handle && tf.subtypeOf(handle);
   if (asTensorFlow) return accessed.reduce((a, b) => meetTypes(a, b) ?? a, declared ?? accessed[0]);

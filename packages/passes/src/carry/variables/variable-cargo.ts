@@ -228,7 +228,8 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     this.cluster = cluster;
     cluster.walk(({ operands }) => {
       for (const handle of operands) {
-        const origin = tf.isResource(handle.type) && !cluster.contains(handle.block?.parent) && this.uses.originOf(handle);
+        const origin =
+          tf.isResource(handle.type) && !cluster.contains(handle.block?.parent) && this.uses.originOf(handle);
         if (!origin || hasUse(uses.get(origin), "opaque") || hasUse(uses.get(origin), "make")) continue;
         this.values.bind(handle, this.cells.get(origin) ?? this.settle(origin, handle.type, uses, () => handle));
         handles.add(handle);

@@ -10,7 +10,8 @@ import type { VariableCargo } from "./variable-cargo.ts";
 export function useOfVariable(op: Operation, handle: Value): Use | undefined {
   if (handle.op === op) return makesVariable(op) ? { kind: "make", detail: handle.type.text } : undefined;
   if (tf.ReadVariableOp.is(op)) return { kind: "read", detail: op.result.type.text };
-  if (tf.AssignVariableOp.is(op) && op.operands[0] === handle) return { kind: "write", detail: op.operands[1].type.text };
+  if (tf.AssignVariableOp.is(op) && op.operands[0] === handle)
+    return { kind: "write", detail: op.operands[1].type.text };
   const subtype = tf.VariableShape.is(op) && tf.subtypeOf(handle.type);
   if (subtype) return { kind: "read", detail: subtype.text };
   return tf.VarIsInitializedOp.is(op) || (tf.DestroyResourceOp.is(op) && makesVariable(handle.op)) ? undefined : OPAQUE;
