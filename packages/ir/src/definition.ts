@@ -112,8 +112,8 @@ export interface OpRules<View> {
   infer?(view: View, op: Operation, known: Knowledge): Type | readonly (Type | undefined)[] | undefined;
   /** Its results, exactly as running it would give them. It changes no IR. */
   fold?(view: View, op: Operation, known: Knowledge): Folded | readonly Folded[] | undefined;
-  /** For shape arithmetic: what is known of the first result's elements, when it cannot be folded whole. */
-  foldInts?(view: View, op: Operation, known: Knowledge): PartialInts | undefined;
+  /** For shape arithmetic: what is known of the elements of result `index`, when it cannot be folded whole. */
+  foldInts?(view: View, op: Operation, known: Knowledge, index: number): PartialInts | undefined;
   /** For an op that names functions but has no `flow`: the types that it calls each with, as far as they are known. */
   applies?(view: View, op: Operation): readonly Application[];
   /** Rewrites it to a simpler form and says whether it did. The rewriter stands before the op. */

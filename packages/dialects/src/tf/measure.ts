@@ -65,7 +65,7 @@ export const ShapeN = defineOp("tf.ShapeN", {
   results: "variadic",
   infer: ({ input }, op) => input.map(({ shape }, i) => shapeType(shape, countType(op, i))),
   fold: ({ input }, op) => whole(input.map(({ shape }, i) => vectorConstantOf(sizesOf(shape), countType(op, i)))),
-  foldInts: ({ input }) => sizesOf(input[0]?.shape),
+  foldInts: ({ input }, _op, _known, index) => sizesOf(input[index]?.shape),
 });
 
 function counting(name: string, count: (shape: Shape | undefined) => number) {

@@ -74,10 +74,10 @@ export function defineRearrangement<
       }
       return folded;
     },
-    foldInts(view, op, known) {
-      const result = op.results.at(0);
+    foldInts(view, op, known, index) {
+      const result = op.results.at(index);
       if (result?.element.kind !== "integer" || (result.shape && result.shape.length > 1)) return undefined;
-      return placedInts(placements(view, known, op)[0], known);
+      return placedInts(placements(view, known, op)[index], known);
     },
     ...spec,
   });

@@ -124,8 +124,7 @@ export class KnownValues implements Knowledge {
     const { definition } = op;
     const folded = foldOp(op, this)?.[value.index];
     if (folded) return folded instanceof Value ? this.fact(folded) : { constant: folded };
-    const ints = value.index === 0 ? definition.rules.foldInts?.(definition.view(op), op, this) : undefined;
-    return factOfInts(value, ints);
+    return factOfInts(value, definition.rules.foldInts?.(definition.view(op), op, this, value.index));
   }
 }
 
