@@ -7,6 +7,7 @@ export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
 export { finish } from "./entry/finish.ts";
+export { fixInputs } from "./entry/fix-inputs.ts";
 export { freezeGlobalTensors } from "./entry/freeze.ts";
 export { promoteResourcesToArgs } from "./entry/promote.ts";
 export { selectEntry } from "./entry/select.ts";

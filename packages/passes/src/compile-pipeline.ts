@@ -1,12 +1,17 @@
 /** The pipeline of `passmill compile`. */
 
 import type { HloName } from "@passmill/dialects";
+import { fixInputs } from "./entry/fix-inputs.ts";
+import { selectEntry } from "./entry/select.ts";
+import type { Pass } from "./manager/pass.ts";
 import type { Step } from "./manager/pipeline.ts";
 import { PASSES, pipelineOf } from "./registry.ts";
 
 export interface PipelineOptions {
   readonly target: HloName;
   readonly signature?: string;
+  readonly inputs?: string;
+  readonly bind?: string;
 }
 
 const STAGES: readonly string[] = [
@@ -50,14 +55,18 @@ const STAGES: readonly string[] = [
 
 const stages = new Map<HloName, Step[]>();
 
-export function compilePipeline({ target, signature = "" }: PipelineOptions): Step[] {
+export function compilePipeline({ target, signature = "", inputs = "", bind = "" }: PipelineOptions): Step[] {
   if (!stages.has(target)) {
     const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
     const landed = STAGES.filter((stage) => PASSES.has(stage.replace(/\{.*/, "")));
     stages.set(target, pipelineOf([...landed, respell, `passmill-finish{target=${target}}`].join(",")));
   }
-  // The signature is the user's text, so it is set as a value and never parsed as part of a pipeline.
-  const [select] = pipelineOf("passmill-select-entry");
-  const text = signature ? `${select.text}{signature=${JSON.stringify(signature)}}` : select.text;
-  return [{ ...select, options: { signature }, text }, ...(stages.get(target) ?? [])];
+  const fix = inputs || bind ? [stepOf(fixInputs, { inputs, bind })] : [];
+  return [stepOf(selectEntry, { signature }), ...fix, ...(stages.get(target) ?? [])];
+}
+
+/** These options are the user's text, so they are set as values and never parsed as part of a pipeline. */
+function stepOf(pass: Pass, options: Readonly<Record<string, string>>): Step {
+  const given = Object.entries(options).flatMap(([name, value]) => (value ? [`${name}=${JSON.stringify(value)}`] : []));
+  return { pass, options, text: given.length ? `${pass.name}{${given.join(" ")}}` : pass.name, depth: 0 };
 }

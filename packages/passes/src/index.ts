@@ -2,6 +2,7 @@ import "@passmill/dialects";
 
 export * from "./compile-pipeline.ts";
 export { ENTRY, filterAttributes, INITIAL_VALUE, RESOURCE_NAME } from "./entry/convention.ts";
+export * from "./entry/input-specs.ts";
 export * from "./manager/pass.ts";
 export * from "./manager/pass-manager.ts";
 export * from "./manager/pipeline.ts";

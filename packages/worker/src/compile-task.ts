@@ -9,6 +9,14 @@ export interface CompileOptions {
   readonly target: Target;
   /** The function or exported name to compile. Default: `serving_default`, else `main`, else the only public one. */
   readonly signature?: string;
+  /** Which of a SavedModel's graphs, with commas between. Default `serve`. */
+  readonly tags?: string;
+  /** `x:0[1,28,28,3],...`: fixes inputs' shapes, or cuts a graph at these tensors. */
+  readonly inputs?: string;
+  /** `y:0,...`: cuts a graph at these tensors. */
+  readonly outputs?: string;
+  /** `training=false,...`: makes inputs constant. */
+  readonly bind?: string;
   /** A textual pipeline to run in place of the standard one. */
   readonly pipeline?: string;
   /** Whether each pass's IR is kept. Its stats always are. */

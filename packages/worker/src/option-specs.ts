@@ -29,6 +29,18 @@ export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: 
     help: "the signature or function to compile (default: serving_default, else main, else the only public function)",
     type: "string",
   },
+  tags: {
+    flag: "--tags <tags>",
+    help: "the tags of the SavedModel's graph, with commas between (default: serve)",
+    type: "string",
+  },
+  inputs: {
+    flag: "--inputs <inputs>",
+    help: "fix inputs' shapes, or cut the graph at tensors, as in x:0[1,28,28,3],y:0; -1 leaves a size unknown",
+    type: "string",
+  },
+  outputs: { flag: "--outputs <outputs>", help: "the outputs or tensors to compute, as in y:0,z:0", type: "string" },
+  bind: { flag: "--bind <name=value>", help: "make inputs constant, as in training=false,size=[2,3]", type: "string" },
   pipeline: {
     flag: "--pass-pipeline <pipeline>",
     help: "a textual pass pipeline to run in place of the standard one",

@@ -13,15 +13,15 @@ export interface JournalQuery {
 
 /** By name: what each takes and gives. */
 export interface ThreadTasks {
-  compileTask(input: { task: CompileTask; seat?: Seat }): CompileOutcome | undefined;
+  compileTask(input: { task: CompileTask; seat?: Seat }): Promise<CompileOutcome | undefined>;
   passStats(journal: Uint8Array): Promise<PassStats[]>;
   passIr(query: JournalQuery): Promise<string | undefined>;
   passDiff(query: JournalQuery): Promise<string | undefined>;
 }
 
-export const compileTask: ThreadTasks["compileTask"] = ({ task, seat }) => {
+export const compileTask: ThreadTasks["compileTask"] = async ({ task, seat }) => {
   try {
-    return compile(task, threadId, seat);
+    return await compile(task, threadId, seat);
   } finally {
     for (const port of seat?.ports ?? []) port?.close();
   }

@@ -2,6 +2,7 @@
 
 import { type BigIntStats, readdirSync, statSync } from "node:fs";
 import { basename, extname, join } from "node:path";
+import { measureInput } from "@passmill/worker";
 import { CommandError } from "../command-error.ts";
 
 export interface Model {
@@ -14,10 +15,20 @@ export interface Model {
   readonly identity: string;
 }
 
-const MODEL_KINDS = "a .mlir file";
+const MODEL_KINDS = "a SavedModel folder, or a .pb, .pbtxt or .mlir file";
+
+function isSavedModel(path: string): boolean {
+  return ["saved_model.pb", "saved_model.pbtxt"].some((name) => statOf(join(path, name)));
+}
 
 function isModel(path: string, stats: BigIntStats): boolean {
-  return stats.isFile() && extname(path).toLowerCase() === ".mlir";
+  if (!stats.isDirectory()) return stats.isFile() && /^\.(mlir|pb|pbtxt)$/i.test(extname(path));
+  return (
+    isSavedModel(path) ||
+    readdirSync(path).some(
+      (name) => /^\d+$/.test(name) && statOf(join(path, name))?.isDirectory() && isSavedModel(join(path, name)),
+    )
+  );
 }
 
 /** The models that the arguments name, in order. A search leaves out hidden entries and the `skipped` folders. */
@@ -49,8 +60,15 @@ function search(folder: string, prefix: string, closed: readonly string[]): Mode
 }
 
 function modelAt(path: string, relativePath: string, stats: BigIntStats): Model {
-  const name = relativePath.slice(0, relativePath.length - extname(relativePath).length);
-  return { path, name, size: Number(stats.size), identity: identityOf(stats) };
+  const name = stats.isFile()
+    ? relativePath.slice(0, relativePath.length - extname(relativePath).length)
+    : relativePath;
+  return {
+    path,
+    name,
+    size: measureInput(path).size,
+    identity: identityOf(stats),
+  };
 }
 
 const statOf = (path: string) => statSync(path, { bigint: true, throwIfNoEntry: false });

@@ -3,6 +3,9 @@
 import { attr, defineOp, type Effect, i1, tensorType, type Value } from "@passmill/ir";
 import { subtypeOf } from "./types.ts";
 
+/** The shared name with which TensorFlow asks for a resource of its own. */
+export const ANONYMOUS_NAME = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
 export function reads(handle: Value): Effect[] {
   return [{ action: "read", on: handle }];
 }

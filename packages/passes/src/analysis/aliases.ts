@@ -35,8 +35,6 @@ export interface AliasOptions {
   readonly distinctArguments?: boolean;
 }
 
-/** The shared name with which TensorFlow asks for a resource of its own. */
-const ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 const UNIQUE_ID = "tf._resource_arg_unique_id";
 
 /** *Collective.* What each callee's results may be. */
@@ -174,7 +172,7 @@ export class Aliases {
     if (!effects.some(({ action, on }) => action === "allocate" && on === value)) return UNKNOWN_ORIGIN;
     const name = op.attributes.string("shared_name") ?? "";
     // A variable is looked up even under the empty name. Other resources are then private to their op.
-    if (name === ANONYMOUS || (!name && !tf.VarHandleOp.is(op))) return this.intern({ kind: "fresh", value });
+    if (name === tf.ANONYMOUS_NAME || (!name && !tf.VarHandleOp.is(op))) return this.intern({ kind: "fresh", value });
     return this.intern({ kind: "named", name: JSON.stringify([op.attributes.string("container") ?? "", name]) });
   }
 

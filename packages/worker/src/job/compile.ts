@@ -1,6 +1,7 @@
 /** One job, on one thread or on a team: read, run the pipeline, print. */
 
 import {
+  type ByteSource,
   type Diagnostic,
   DiagnosticError,
   filePosition,
@@ -45,18 +46,19 @@ interface Share {
 const MAX_DIAGNOSTICS = 1000;
 
 /** Member 0, or a thread on its own, returns the outcome. `thread` is this thread's number in the stats. */
-export function compile(task: CompileTask, thread: number, seat?: Seat): CompileOutcome | undefined {
+export async function compile(task: CompileTask, thread: number, seat?: Seat): Promise<CompileOutcome | undefined> {
   const job = new Job(task, thread);
   try {
+    await job.input.open(!seat?.member);
     const together = seat && job.runTogether(seat);
     return together ?? (seat?.member ? undefined : job.runAlone());
   } finally {
-    job.input.close();
+    job.input.files.close();
   }
 }
 
-function stepsFor({ pipeline, target, signature }: CompileOptions): Step[] {
-  return pipeline === undefined ? compilePipeline({ target, signature }) : pipelineOf(pipeline);
+function stepsFor(options: CompileOptions): Step[] {
+  return options.pipeline === undefined ? compilePipeline(options) : pipelineOf(options.pipeline);
 }
 
 class Job {
@@ -103,6 +105,7 @@ class Job {
    */
   runTogether(seat: Seat): CompileOutcome | undefined {
     const { member, ports } = seat;
+    let delivered = false;
     try {
       const steps = stepsFor(this.task.options);
       if (!canSplit(steps)) return undefined;
@@ -120,7 +123,7 @@ class Job {
       if (!owners && member > 0) return undefined;
       const elsewhere = outlines.map(({ name }) => name).filter((name) => (owners?.get(name) ?? 0) !== member);
       for (const { fn, load } of bodies) if ((owners?.get(symbolName(fn)) ?? 0) === member) load();
-      const input = (name: string): ReturnType<Input["file"]> => this.input.file(name);
+      const input = (name: string): ByteSource => this.input.files.open(name);
       const team = owners
         ? { member, size: ports.length, exchange: <T>(it: T): T[] => exchange(seat, it), input }
         : ALONE;
@@ -134,18 +137,16 @@ class Job {
           ports.map((_, from) => (from ? receive<Share>(seat, from) : share)),
         );
       send(seat, 0, share);
-      this.delivered = true;
+      delivered = true;
       return undefined;
     } catch (error) {
       if (error instanceof BrokenUp || error instanceof DiagnosticError || error instanceof PipelineError)
         return undefined;
       throw error;
     } finally {
-      if (!this.delivered) breakUp(seat);
+      if (!delivered) breakUp(seat);
     }
   }
-
-  private delivered = false;
 
   private runShare(program: Program, steps: readonly Step[], readingFrom: number): Share {
     const { options } = this.task;

@@ -1,41 +1,64 @@
 /** A job's input, read into a module. */
 
-import { join } from "node:path";
+import { extname } from "node:path";
+import { ITSELF, ModelFiles } from "@passmill/importer/files";
 import {
   type DeferredBody,
   type Diagnostic,
-  FileSource,
+  DiagnosticError,
   type Operation,
   parseModule,
   parseModuleLazily,
   Source,
 } from "@passmill/ir";
+import { badOption, parseBindings, parseInputs, splitList } from "@passmill/passes";
 import type { CompileTask } from "../compile-task.ts";
-import { INPUT_ITSELF } from "../record/result.ts";
 
 /** An unknown op is not a mistake in the text: it is one more blocker, for legalization to report with the rest. */
 const PARSING = { allowUnregistered: true };
 
 export class Input {
-  private readonly files = new Map<string, FileSource>();
+  readonly files: ModelFiles;
   private source: Source | undefined;
+  /** Set for a SavedModel or a GraphDef. */
+  private importGraph: (() => [Operation, DeferredBody[]]) | undefined;
 
-  constructor(private readonly task: CompileTask) {}
+  constructor(private readonly task: CompileTask) {
+    this.files = new ModelFiles(task.path, task.label);
+  }
 
-  /** One of its files, which stays open until `close`. */
-  file(name: string): FileSource {
-    const file = this.files.get(name) ?? new FileSource(join(this.task.path, name), name);
-    this.files.set(name, file);
-    return file;
+  /** Loads the importer if the input needs it. What is wrong with the input is thrown later, when it is read. */
+  async open(verify: boolean): Promise<void> {
+    const { files } = this;
+    const { signature, tags, inputs = "", outputs, bind = "" } = this.task.options;
+    if (!files.isFolder && !/^\.(pb|pbtxt)$/i.test(extname(files.label))) return;
+    const { importModel, openModel } = await import("@passmill/importer");
+    try {
+      const model = await openModel(files, { tags: tags === undefined ? undefined : splitList(tags), verify });
+      const feeds = [
+        ...parseInputs(inputs).map(({ name, shape }) => ({ name, hasShape: shape !== undefined })),
+        ...parseBindings(bind).map(({ name }) => ({ name, hasShape: false })),
+      ];
+      const boundary = { signature, feeds, outputs: outputs === undefined ? undefined : splitList(outputs) };
+      this.importGraph = () => importModel(model, boundary);
+    } catch (error) {
+      if (!(error instanceof DiagnosticError)) throw error;
+      this.importGraph = () => {
+        throw error;
+      };
+    }
   }
 
   read(): Operation {
-    return parseModule(this.text(), PARSING);
+    if (!this.importGraph) return parseModule(this.text(), PARSING);
+    const [module, bodies] = this.importGraph();
+    for (const body of bodies) body.load();
+    return module;
   }
 
   /** The module with its functions' bodies still to be loaded. */
   skim(): [Operation, DeferredBody[]] {
-    return parseModuleLazily(this.text(), PARSING);
+    return this.importGraph?.() ?? parseModuleLazily(this.text(), PARSING);
   }
 
   /** The diagnostic with its line of the input. */
@@ -43,12 +66,15 @@ export class Input {
     return this.source?.withExcerpt(diagnostic) ?? diagnostic;
   }
 
-  close(): void {
-    for (const file of this.files.values()) file.close();
-  }
-
   private text(): Source {
-    this.source ??= Source.fromFile(this.file(INPUT_ITSELF), this.task.label);
+    const { files, task } = this;
+    if (task.options.outputs !== undefined)
+      badOption(
+        "--outputs names a graph's tensors, which MLIR does not have",
+        "Leave it out, or compile the SavedModel.",
+      );
+    files.refuseOtherFormats(ITSELF);
+    this.source ??= Source.fromFile(files.open(ITSELF), task.label);
     return this.source;
   }
 }

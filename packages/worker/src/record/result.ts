@@ -15,12 +15,10 @@ import {
 import { compress, decompress, type Format, openContainer, packContainer } from "./container.ts";
 
 const RESULT: Format = { name: "passmill-result", version: 1 };
-/** The source name of an input that is a single file. In a folder, a source's name is its relative path. */
-export const INPUT_ITSELF = ".";
 const RAW_PIECE_BYTES = 1 << 20;
 
 export interface WeightSegment extends Omit<WeightHandle, "source"> {
-  /** A file of the input, or the bytes of weights that the compiler made. */
+  /** A file by its path within the input ("." for the input itself), or the bytes of weights that the compiler made. */
   readonly source: string | Uint8Array;
   /** How the output spells them. */
   readonly as: "hex" | "raw";

@@ -1,0 +1,16 @@
+import { DiagnosticError, type Fault, type Location, UNKNOWN_LOCATION } from "@passmill/ir";
+
+export const EXPORT_AGAIN = "Copy or export the model again.";
+
+export function nodeLocation(name: string): Location {
+  return { kind: "name", name };
+}
+
+export function refuse(code: string, fault: Fault, message: string, remedy: string, node?: string): never {
+  const location = node === undefined ? UNKNOWN_LOCATION : nodeLocation(node);
+  throw new DiagnosticError([{ severity: "error", code, fault, message, remedy, location }]);
+}
+
+export function corrupt(message: string, node?: string): never {
+  return refuse("corrupt-file", "input", message, EXPORT_AGAIN, node);
+}

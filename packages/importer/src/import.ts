@@ -1,0 +1,172 @@
+/** A model as a module in TensorFlow's SavedModel form: one exported function, its variables, and its callees. */
+
+import { func, tf, tf_saved_model } from "@passmill/dialects";
+import {
+  type Attribute,
+  arrayAttr,
+  Block,
+  createModule,
+  type DeferredBody,
+  type DictionaryAttr,
+  dictionaryAttr,
+  functionType,
+  meetTypes,
+  Operation,
+  Region,
+  Rewriter,
+  stringAttr,
+  symbolAttr,
+  type TensorType,
+  type Type,
+  tensorType,
+  typesOf,
+  UNIT,
+  type Value,
+} from "@passmill/ir";
+import { type BoundaryOptions, boundaryOf, isPlaceholder, tensorName } from "./boundary.ts";
+import { corrupt, nodeLocation, refuse } from "./errors.ts";
+import { buildBody } from "./graph/body.ts";
+import { declareFunctions } from "./graph/functions.ts";
+import { type Node, producerOf } from "./graph/graph-def.ts";
+import { reachedInOrder } from "./graph/order.ts";
+import { isReferenceVariable, isVariable } from "./graph/references.ts";
+import { Templates } from "./graph/templates.ts";
+import type { Model, Port } from "./model.ts";
+
+/** On an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
+const TENSOR = "passmill.tensor";
+
+/** The module, and its functions' bodies still to be loaded. Only what the outputs depend on is decoded. */
+export function importModel(model: Model, options: BoundaryOptions): [Operation, DeferredBody[]] {
+  const { graph } = model;
+  const boundary = boundaryOf(model, options);
+  const templates = new Templates(graph);
+  const outputs = boundary.outputs.map(({ tensor }) => tensor);
+  const fed = new Set(boundary.inputs.map(({ tensor }) => tensor));
+  const needed = new Set<string>();
+  const reached = reachedInOrder(
+    graph.nodes,
+    outputs,
+    (input) => fed.has(tensorName(input)) && needed.add(tensorName(input)).size > 0,
+  );
+  const unfed = reached.find(isPlaceholder);
+  if (unfed) {
+    const remedy = `Pass --inputs ${unfed.name}:0, or give it a value with --bind ${unfed.name}=VALUE.`;
+    refuse(
+      "unfed-placeholder",
+      "input",
+      "the outputs depend on a placeholder that is not an input",
+      remedy,
+      unfed.name,
+    );
+  }
+
+  const module = createModule();
+  module.setAttribute("tf_saved_model.semantics", UNIT);
+  const block = new Block();
+  const given = new Map<string, Value>();
+  const arg_attrs: DictionaryAttr[] = [];
+  const named = new Set(options.feeds?.flatMap(({ name }) => [name, tensorName(name)]));
+  for (const port of boundary.inputs) {
+    if (boundary.isCut && !needed.has(port.tensor) && !named.has(port.name) && !named.has(port.tensor)) continue;
+    const node = graph.nodes.get(producerOf(port.tensor)) ?? corrupt(`the input '${port.tensor}' names no node`);
+    const type = templates.of(node).types[Number(port.tensor.split(":")[1])];
+    if (type?.kind !== "tensor")
+      refuse("no-such-tensor", "input", `there is no tensor '${port.tensor}'`, "Check its index.", node.name);
+    given.set(port.tensor, block.addArgument(tensorType(port.shape, type.element)));
+    arg_attrs.push(pathOf(port).with(TENSOR, stringAttr(port.tensor)));
+  }
+
+  const nodes = reached.filter((node) => !isVariable(node));
+  const called = nodes.flatMap((node) => graph.referencesOf(node));
+  const callees = declareFunctions(graph, templates, called);
+  const taken = new Set(callees.map(({ fn }) => fn.attributes.string("sym_name")));
+  const freeName = (name: string): string => {
+    if (taken.has(name)) return freeName(`${name}_`);
+    taken.add(name);
+    return name;
+  };
+  const entryName = freeName("main");
+  const references = new Map<Value, Type>();
+  const rewriter = new Rewriter().atEnd(module.body);
+  for (const [key, aliases] of variablesAmong(model, reached)) {
+    const [node] = aliases;
+    const { type, value } = savedVariable(model, aliases);
+    const sym_name = freeName(key);
+    rewriter.location = nodeLocation(node.name);
+    rewriter.create(tf_saved_model.global_tensor, { sym_name, type, value, is_mutable: true });
+    const handle = block.addArgument(tensorType([], tf.resourceOf(type)));
+    arg_attrs.push(dictionaryAttr([["tf_saved_model.bound_input", symbolAttr(sym_name)]]));
+    for (const { name } of aliases) given.set(tensorName(name), handle);
+    if (isReferenceVariable(node.op)) references.set(handle, type.element);
+  }
+
+  const plan = { nodes, given: (input: string) => given.get(tensorName(input)), references, outputs, controls: [] };
+  const values = buildBody(block, templates, plan);
+  rewriter.location = module.location;
+  rewriter.atEnd(block).create(func.Return, { values });
+  const { attributes } = func.func.encode({
+    sym_name: entryName,
+    function_type: functionType(typesOf(block.arguments), typesOf(values)),
+    arg_attrs,
+    res_attrs: boundary.outputs.map(pathOf),
+  });
+  const exported = attributes.with(
+    "tf_saved_model.exported_names",
+    arrayAttr([stringAttr(options.signature ?? "serving_default")]),
+  );
+  const entry = new Operation(func.func, [], [], exported, module.location, [new Region()]);
+  const bodies = [
+    { fn: entry, size: nodes.length, references: called, load: () => void entry.regions[0].append(block) },
+    ...callees,
+  ];
+  for (const { fn } of bodies) module.body.insert(fn);
+  return [module, bodies];
+}
+
+function pathOf({ name }: Port): DictionaryAttr {
+  return dictionaryAttr([["tf_saved_model.index_path", arrayAttr([stringAttr(name)])]]);
+}
+
+/** The variables that `reached` uses, by their shared names, each with its nodes. */
+function variablesAmong({ graph, initializers }: Model, reached: readonly Node[]): Map<string, Node[]> {
+  const keyOf = (node: Node): string => {
+    const [container, name] = ["container", "shared_name"]
+      .map((key) => graph.attribute(node, key))
+      .map((it) => (it?.kind === "string" ? it.value : ""));
+    return (container && `${container}/`) + (name && name !== tf.ANONYMOUS_NAME ? name : node.name);
+  };
+  const variables = new Map<string, Node[]>();
+  for (const node of reached.filter(isVariable)) {
+    const key = keyOf(node);
+    variables.set(key, [...(variables.get(key) ?? []), node]);
+  }
+  const initialized = reachedInOrder(graph.nodes, initializers, () => false).find(
+    (node) => isVariable(node) && variables.has(keyOf(node)),
+  );
+  if (initialized) {
+    const remedy = "Run the initializer, and save the model again without it.";
+    refuse(
+      "initializer",
+      "unsupported",
+      "the model's initializer may change a variable after it is restored",
+      remedy,
+      initialized.name,
+    );
+  }
+  return variables;
+}
+
+function savedVariable(model: Model, aliases: readonly Node[]): { type: TensorType; value: Attribute | undefined } {
+  const [node] = aliases;
+  const dtype = model.graph.attribute(node, "dtype");
+  if (dtype?.kind !== "type") corrupt("a variable has no data type", node.name);
+  const declared = tensorType(model.graph.shapeAttribute(node), dtype.value);
+  const value = aliases.map(({ name }) => model.savedValue(name)).find(Boolean);
+  const type = value && "type" in value && value.type?.kind === "tensor" ? value.type : declared;
+  // Old reference variables spell an unknown shape as a scalar's.
+  if (!meetTypes(type, declared) && !(node.op === "Variable" && type.element === declared.element)) {
+    corrupt(`the variable is a ${declared.text}, but its saved value is a ${type.text}`, node.name);
+  }
+  return { type, value };
+}
