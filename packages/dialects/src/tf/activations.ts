@@ -1,16 +1,57 @@
-/** Activation functions, and the gradients of elementwise functions. */
+/** Clamps, activation functions, and the gradients of elementwise functions. */
 
-import { attr, defineOp } from "@passmill/ir";
-import { INEXACT, Kind, REAL } from "./element-kinds.ts";
-import { elementwise, unary } from "./elementwise-rules.ts";
+import { attr, CONSTANTS, defineOp, i32, type Operation, type Rewriter, roundFloat, type Value } from "@passmill/ir";
+import { absorbs } from "./broadcast.ts";
+import { foldElements, isSplatOf, larger, smaller } from "./element-folding.ts";
+import { INEXACT, Kind, NUMBER, REAL } from "./element-kinds.ts";
+import { binary, elementwise, unary } from "./elementwise-rules.ts";
+import { respell } from "./respell.ts";
 
 const { Float, Quantized } = Kind;
 const LEAK = { alpha: attr.float.or(Math.fround(0.2)) };
+
+/** Whether `bound` is this number, and leaves the shape of `x` as it is. */
+function isBound({ x, y: bound }: { x: Value; y: Value }, number: number): boolean {
+  return isSplatOf(bound, number, CONSTANTS) && absorbs(x.shape, bound.shape);
+}
+
+/** TensorFlow has no GPU kernel for the Relu of i32. */
+function toRelu(op: Operation, rewriter: Rewriter): boolean {
+  const [x, y] = op.operands;
+  if (x.element === i32 && op.attributes.string("device")?.includes("GPU")) return false;
+  return isBound({ x, y }, 0) && respell(op, rewriter, Relu, { x });
+}
+
+function toRelu6(op: Operation, rewriter: Rewriter): boolean {
+  const least = Minimum.match(op.operands[0].op);
+  return least !== undefined && isBound(least, 6) && respell(op, rewriter, Relu6, { x: least.x });
+}
+
+export const Maximum = binary("Maximum", REAL, {
+  int: larger,
+  float: (x, y) => Math.max(x, y),
+  commutative: true,
+  simplify: toRelu,
+});
+export const Minimum = binary("Minimum", REAL, {
+  int: smaller,
+  float: (x, y) => Math.min(x, y),
+  commutative: true,
+});
+
+export const ClipByValue = defineOp("tf.ClipByValue", {
+  operands: ["x", "low", "high"],
+  ...elementwise(NUMBER | Quantized, {
+    int: (x, low, high) => larger(smaller(x, high), low),
+    float: (x, low, high) => Math.max(Math.min(x, high), low),
+  }),
+});
 
 export const Relu = unary("Relu", REAL | Quantized, {
   int: (x) => (x > 0n ? x : 0n),
   float: (x) => Math.max(x, 0),
   twice: "repeats",
+  simplify: toRelu6,
 });
 export const Relu6 = unary("Relu6", REAL, { float: (x) => Math.min(Math.max(x, 0), 6), twice: "repeats" });
 export const Elu = unary("Elu", Float);
@@ -19,7 +60,16 @@ export const Sigmoid = unary("Sigmoid", INEXACT);
 export const Softplus = unary("Softplus", Float);
 export const Softsign = unary("Softsign", Float);
 
-export const LeakyRelu = defineOp("tf.LeakyRelu", { operands: ["x"], attributes: LEAK, ...elementwise(Float) });
+export const LeakyRelu = defineOp("tf.LeakyRelu", {
+  operands: ["x"],
+  attributes: LEAK,
+  ...elementwise(Float),
+  fold({ x, alpha }, { result: { type, element } }, known) {
+    if (alpha === 1 && x.type === type) return x;
+    const slope = element.kind === "float" && element.format ? roundFloat(alpha, element.format) : alpha;
+    return foldElements({ float: (value) => (value > 0 ? value : value * slope) }, [x], element, known);
+  },
+});
 
 /** The gradient of y = f(x), from y. */
 function fromResult(name: string) {

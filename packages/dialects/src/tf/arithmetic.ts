@@ -1,26 +1,102 @@
-/** Elementwise arithmetic, bitwise ops, elementary and special functions, and complex numbers. */
+/** Elementwise arithmetic, bitwise ops and complex numbers. */
 
 import {
   attr,
+  CONSTANTS,
   complexType,
+  constantOf,
   DYNAMIC,
   defineOp,
+  denseOf,
   type IntegerType,
   i32,
   invalid,
+  type Operation,
+  type Rewriter,
   roundHalfToEven,
+  scalarCodec,
   shapeText,
   Trait,
-  type Type,
   tensorType,
   ui8,
+  type Value,
 } from "@passmill/ir";
-import { foldElements, isSplatOf, type Kernel, larger, smaller } from "./element-folding.ts";
-import { commonElement, elementAmong, INEXACT, Kind, NUMBER, REAL } from "./element-kinds.ts";
+import { constant } from "./core.ts";
+import { compact, foldElements, isSplatOf, isSubnormal, type Kernel } from "./element-folding.ts";
+import { commonElement, elementAmong, INEXACT, Kind, NUMBER, partOf, REAL } from "./element-kinds.ts";
 import { binary, commonShape, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { placementOf, respell } from "./respell.ts";
 
 const { Float, Integer, Quantized, Other } = Kind;
 const same = <T>(x: T): T => x;
+
+// x + -y = x - y
+function simplifySum(op: Operation, rewriter: Rewriter): boolean {
+  const [x, y] = op.operands;
+  const [left, right] = [Neg.match(x.op), Neg.match(y.op)];
+  if (right) return respell(op, rewriter, Sub, { x, y: right.x });
+  return left !== undefined && respell(op, rewriter, Sub, { x: y, y: left.x });
+}
+
+function toAddV2(op: Operation, rewriter: Rewriter): boolean {
+  const [x, y] = op.operands;
+  return scalarCodec(op.result.element) !== undefined && respell(op, rewriter, AddV2, { x, y });
+}
+
+// x - -y = x + y
+function simplifyDifference(op: Operation, rewriter: Rewriter): boolean {
+  const negated = Neg.match(op.operands[1].op);
+  return negated !== undefined && respell(op, rewriter, AddV2, { x: op.operands[0], y: negated.x });
+}
+
+/** A complex squared difference conjugates, and a shared difference would be computed twice. */
+function simplifySquare(op: Operation, rewriter: Rewriter): boolean {
+  const [x] = op.operands;
+  const difference = x.useCount === 1 && x.element.kind !== "complex" ? Sub.match(x.op) : undefined;
+  return difference !== undefined && respell(op, rewriter, SquaredDifference, difference);
+}
+
+/** 1 / divisor, if it is a root that nothing else needs. */
+function inverseRoot(op: Operation, rewriter: Rewriter): Value | undefined {
+  const divisor = op.operands[1];
+  const root = divisor.useCount === 1 && divisor.element.kind === "float" ? Sqrt.match(divisor.op) : undefined;
+  return root && rewriter.createRaw(Rsqrt, [root.x], [divisor.type], placementOf(op)).result;
+}
+
+/** 1 / divisor, if it is a constant of powers of two: multiplying by any other reciprocal rounds differently. */
+function exactReciprocal(divisor: Value, rewriter: Rewriter): Value | undefined {
+  const { element } = divisor;
+  const format = element.kind === "float" ? element.format : undefined;
+  const isExact = (x: number): boolean => {
+    const exponent = Math.round(Math.log2(Math.abs(x)));
+    return format !== undefined && 2 ** exponent === Math.abs(x) && Math.abs(exponent) < format.bias;
+  };
+  const reciprocal = foldElements({ float: (x) => (isExact(x) ? 1 / x : undefined) }, [divisor], element, CONSTANTS);
+  return reciprocal && constant(rewriter, reciprocal);
+}
+
+function simplifyQuotient(op: Operation, rewriter: Rewriter): boolean {
+  const [x, divisor] = op.operands;
+  const y = inverseRoot(op, rewriter) ?? (RealDiv.is(op) ? exactReciprocal(divisor, rewriter) : undefined);
+  return y !== undefined && respell(op, rewriter, Mul, { x, y });
+}
+
+function simplifyXdivy(op: Operation, rewriter: Rewriter): boolean {
+  const x = inverseRoot(op, rewriter);
+  return x !== undefined && respell(op, rewriter, MulNoNan, { x, y: op.operands[0] });
+}
+
+/** A constant second operand with no zero needs no guard. */
+function dropGuard(op: Operation, rewriter: Rewriter): boolean {
+  const [x, y] = op.operands;
+  const guard = constantOf(y);
+  if (!guard || guard.handle) return false;
+  const parts = compact(guard).numbers();
+  const stride = y.element.kind === "complex" ? 2 : 1;
+  const isZero = (part: number): boolean => part === 0 || isSubnormal(part, partOf(y.element));
+  if (parts.some((part, i) => i % stride === 0 && isZero(part) && isZero(parts[i + stride - 1]))) return false;
+  return respell(op, rewriter, DivNoNan.is(op) ? Div : Mul, { x, y });
+}
 
 export const Neg = unary("Neg", NUMBER, { int: (x) => -x, float: (x) => -x, twice: "cancels" });
 export const Abs = unary("Abs", REAL, { int: (x) => (x < 0n ? -x : x), float: Math.abs, twice: "repeats" });
@@ -29,7 +105,7 @@ export const Sign = unary("Sign", NUMBER, {
   float: (x) => (x === 0 ? undefined : Math.sign(x)),
   twice: "repeats",
 });
-export const Square = unary("Square", NUMBER, { int: (x) => x * x, float: (x) => x * x });
+export const Square = unary("Square", NUMBER, { int: (x) => x * x, float: (x) => x * x, simplify: simplifySquare });
 export const Reciprocal = unary("Reciprocal", NUMBER, { float: (x) => 1 / x });
 export const Inv = unary("Inv", NUMBER, { float: (x) => 1 / x });
 export const Sqrt = unary("Sqrt", INEXACT, { float: Math.sqrt });
@@ -40,45 +116,16 @@ const toNearestEven = (x: number): number => (x < 0 ? -roundHalfToEven(-x) : rou
 export const Round = unary("Round", NUMBER, { int: same, float: toNearestEven, twice: "repeats" });
 export const Rint = unary("Rint", Float, { float: toNearestEven, twice: "repeats" });
 
-export const Exp = unary("Exp", INEXACT);
-export const Expm1 = unary("Expm1", INEXACT);
-export const Log = unary("Log", INEXACT);
-export const Log1p = unary("Log1p", INEXACT);
-export const Sin = unary("Sin", INEXACT);
-export const Cos = unary("Cos", INEXACT);
-export const Tan = unary("Tan", INEXACT);
-export const Asin = unary("Asin", INEXACT);
-export const Acos = unary("Acos", INEXACT);
-export const Atan = unary("Atan", INEXACT);
-export const Sinh = unary("Sinh", INEXACT);
-export const Cosh = unary("Cosh", INEXACT);
-export const Tanh = unary("Tanh", INEXACT);
-export const Asinh = unary("Asinh", INEXACT);
-export const Acosh = unary("Acosh", INEXACT);
-export const Atanh = unary("Atanh", INEXACT);
-export const Atan2 = binary("Atan2", Float);
-
-export const Erf = unary("Erf", Float);
-export const Erfc = unary("Erfc", Float);
-export const Erfinv = unary("Erfinv", Float);
-export const Ndtri = unary("Ndtri", Float);
-export const Lgamma = unary("Lgamma", Float);
-export const Digamma = unary("Digamma", Float);
-export const BesselI0e = unary("BesselI0e", Float);
-export const BesselI1e = unary("BesselI1e", Float);
-export const BesselI0 = unary("BesselI0", Float);
-export const BesselI1 = unary("BesselI1", Float);
-export const Igamma = binary("Igamma", Float);
-export const Igammac = binary("Igammac", Float);
-export const Zeta = binary("Zeta", Float);
-export const Polygamma = binary("Polygamma", Float);
-export const Betainc = defineOp("tf.Betainc", { operands: ["a", "b", "x"], ...elementwise(Float) });
-
 const ADD: Elementwise = { int: (x, y) => x + y, float: (x, y) => x + y, neutral: 0, commutative: true };
-export const AddV2 = binary("AddV2", NUMBER | Quantized, ADD);
+export const AddV2 = binary("AddV2", NUMBER | Quantized, { ...ADD, simplify: simplifySum });
 /** It also joins strings, so it does not commute. */
-export const Add = binary("Add", NUMBER | Other, { ...ADD, commutative: false });
-export const Sub = binary("Sub", NUMBER, { int: (x, y) => x - y, float: (x, y) => x - y, neutral: 0 });
+export const Add = binary("Add", NUMBER | Other, { ...ADD, commutative: false, simplify: toAddV2 });
+export const Sub = binary("Sub", NUMBER, {
+  int: (x, y) => x - y,
+  float: (x, y) => x - y,
+  neutral: 0,
+  simplify: simplifyDifference,
+});
 export const Mul = binary("Mul", NUMBER, {
   int: (x, y) => x * y,
   float: (x, y) => x * y,
@@ -89,23 +136,18 @@ export const SquaredDifference = binary("SquaredDifference", NUMBER, {
   int: (x, y) => (x - y) ** 2n,
   commutative: true,
 });
-export const Maximum = binary("Maximum", REAL, {
-  int: larger,
-  float: (x, y) => Math.max(x, y),
-  commutative: true,
-});
-export const Minimum = binary("Minimum", REAL, {
-  int: smaller,
-  float: (x, y) => Math.min(x, y),
-  commutative: true,
-});
-
 /** Division by zero is an error in TensorFlow, so it is not folded. */
 function dividing(divide: (x: bigint, y: bigint) => bigint): Kernel["int"] {
   return (x, y) => (y === 0n ? undefined : divide(x, y));
 }
 const floorMod = (x: bigint, y: bigint): bigint => ((x % y) + y) % y;
-const DIVIDE: Elementwise = { int: dividing((x, y) => x / y), float: (x, y) => x / y, neutral: 1 };
+const DIVIDE: Elementwise = {
+  int: dividing((x, y) => x / y),
+  float: (x, y) => x / y,
+  neutral: 1,
+  simplify: simplifyQuotient,
+};
+const GUARDED: Elementwise = { decisive: { operand: 0, result: 0 }, simplify: dropGuard };
 const REMAINDER: Elementwise = { int: dividing((x, y) => x % y), float: (x, y) => x % y };
 
 export const Div = binary("Div", NUMBER, DIVIDE);
@@ -118,9 +160,9 @@ export const FloorMod = binary("FloorMod", REAL, {
   int: dividing(floorMod),
   float: (x, y) => (x % y !== 0 && x % y < 0 !== y < 0 ? (x % y) + y : x % y),
 });
-export const DivNoNan = binary("DivNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x / y) });
-export const MulNoNan = binary("MulNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x * y) });
-export const Xdivy = binary("Xdivy", INEXACT, { float: (x, y) => (x === 0 ? 0 : x / y) });
+export const DivNoNan = binary("DivNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x / y), ...GUARDED });
+export const MulNoNan = binary("MulNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x * y), ...GUARDED });
+export const Xdivy = binary("Xdivy", INEXACT, { float: (x, y) => (x === 0 ? 0 : x / y), simplify: simplifyXdivy });
 export const Xlogy = binary("Xlogy", INEXACT);
 export const Xlog1py = binary("Xlog1py", INEXACT);
 export const NextAfter = binary("NextAfter", Float);
@@ -131,6 +173,7 @@ export const Pow = binary("Pow", NUMBER, {
   float: (x, y) =>
     Number.isInteger(x) && Number.isInteger(y) && y >= 0 && Math.abs(x ** y) <= 2 ** 24 ? x ** y : undefined,
   neutral: 1,
+  decisive: { operand: 0, result: 1 },
 });
 
 export const AddN = defineOp("tf.AddN", {
@@ -149,14 +192,6 @@ export const AddN = defineOp("tf.AddN", {
 });
 
 export const AccumulateNV2 = defineOp("tf.AccumulateNV2", { operands: ["...inputs"], infer: AddN.rules.infer });
-
-export const ClipByValue = defineOp("tf.ClipByValue", {
-  operands: ["x", "low", "high"],
-  ...elementwise(NUMBER | Quantized, {
-    int: (x, low, high) => larger(smaller(x, high), low),
-    float: (x, low, high) => Math.max(Math.min(x, high), low),
-  }),
-});
 
 export const Cross = defineOp("tf.Cross", {
   operands: ["a", "b"],
@@ -182,8 +217,23 @@ export const LeftShift = binary("LeftShift", Integer, { int: (x, y, _, type) => 
 export const RightShift = binary("RightShift", Integer, { int: (x, y, _, type) => x >> shiftOf(y, type) });
 export const PopulationCount = unary("PopulationCount", Integer, { result: () => ui8 });
 
-const TO_PART: Elementwise = { result: (element: Type) => (element.kind === "complex" ? element.part : element) };
-export const Complex = binary("Complex", Float, { result: complexType });
+const TO_PART: Elementwise = { result: partOf };
+export const Complex = defineOp("tf.Complex", {
+  operands: ["x", "y"],
+  ...elementwise(Float, { result: complexType }),
+  fold(_, { operands, result }, known) {
+    const picks: Kernel[] = [{ float: (x) => x }, { float: (_, y) => y }];
+    const [real, imaginary] = picks.map((pick) => foldElements(pick, operands, operands[0].element, known));
+    if (!real || !imaginary) return undefined;
+    const [xs, ys] = [real, imaginary].map((part) =>
+      (real.isSplat && imaginary.isSplat ? compact(part) : part).numbers(),
+    );
+    return denseOf(
+      tensorType(real.shape, result.element),
+      xs.flatMap((x, i) => [x, ys[i]]),
+    );
+  },
+});
 export const Real = unary("Real", Kind.Complex, TO_PART);
 export const Imag = unary("Imag", Kind.Complex, TO_PART);
 export const ComplexAbs = unary("ComplexAbs", Kind.Complex, TO_PART);

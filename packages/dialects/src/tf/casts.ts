@@ -81,6 +81,15 @@ export const Bitcast = defineOp("tf.Bitcast", {
     const shape = bitcastShape(constant.shape, constant.element, result.element);
     return shape && denseFromBytes(tensorType(shape, result.element), constant.bytes());
   },
+  canonicalize({ x }, op): boolean {
+    if (x.op?.definition !== op.definition) return false;
+    // Narrowing twice adds two axes, where narrowing once adds one.
+    const [source] = x.op.operands;
+    const [from, through, to] = [source, x, op.result].map(({ element }) => elementSize(element));
+    if (from !== through && through !== to && from !== to) return false;
+    op.setOperand(0, source);
+    return true;
+  },
 });
 
 function filledLike(name: string, value: number) {

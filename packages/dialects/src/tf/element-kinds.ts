@@ -37,3 +37,8 @@ export function commonElement(values: readonly Value[], kinds: number): Type {
   }
   return element;
 }
+
+/** The float type of a complex number's parts; any other type as it is. */
+export function partOf(element: Type): Type {
+  return element.kind === "complex" ? element.part : element;
+}

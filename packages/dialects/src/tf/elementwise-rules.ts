@@ -4,10 +4,14 @@ import {
   compatibleShapes,
   defineOp,
   invalid,
+  isStatic,
   meetShapes,
+  type Operation,
   type OpRules,
+  type Rewriter,
   type Shape,
   shapeText,
+  splatOf,
   Trait,
   type Type,
   tensorType,
@@ -27,7 +31,10 @@ export interface Elementwise extends Kernel {
   readonly neutral?: number;
   /** "cancels": f(f(x)) = x. "repeats": f(f(x)) = f(x). */
   readonly twice?: "cancels" | "repeats";
-  readonly canonicalize?: OpRules<unknown>["canonicalize"];
+  /** f(x, operand) = result for every x, and the other way round too if it commutes. */
+  readonly decisive?: { readonly operand: number; readonly result: number };
+  /** Its `canonicalize` rule. */
+  readonly simplify?: (op: Operation, rewriter: Rewriter) => boolean;
 }
 
 /** All that is known of the one shape that the values must have. */
@@ -46,11 +53,11 @@ export function commonShape(values: readonly Value[]): Shape | undefined {
 
 /** The traits and rules of an op whose operands all hold one element type among `kinds`. */
 export function elementwise(kinds: number, spec: Elementwise = {}): OpRules<unknown> & { traits: number } {
-  const { result = (element: Type): Type => element, neutral, commutative, twice, canonicalize } = spec;
+  const { result = (element: Type): Type => element, neutral, commutative, twice, decisive, simplify } = spec;
   const folds = spec.int || spec.float;
   return {
     traits: Trait.Elementwise | (commutative ? Trait.Commutative : 0),
-    canonicalize,
+    canonicalize: simplify && ((_, op, rewriter) => simplify(op, rewriter)),
     infer(_, { operands }) {
       const element = result(commonElement(operands, kinds));
       if (spec.sameShape) return tensorType(commonShape(operands), element);
@@ -67,6 +74,10 @@ export function elementwise(kinds: number, spec: Elementwise = {}): OpRules<unkn
       if (twice && x.op?.definition === op.definition) {
         const same = twice === "cancels" ? x.op.operands[0] : x;
         return same.type === type ? same : undefined;
+      }
+      if (decisive && type.kind === "tensor" && isStatic(type.shape)) {
+        const isDecided = (commutative ? operands : [y]).some((operand) => isSplatOf(operand, decisive.operand, known));
+        if (isDecided) return splatOf(type, decisive.result);
       }
       if (neutral === undefined) return undefined;
       if (x.type === type && isSplatOf(y, neutral, known) && absorbs(x.shape, y.shape)) return x;

@@ -2,6 +2,7 @@
 
 import {
   attr,
+  boolAttr,
   compatibleShapes,
   DYNAMIC,
   defineOp,
@@ -10,8 +11,10 @@ import {
   invalid,
   type Knowledge,
   meetShapes,
+  type OpDefinition,
   type Operation,
   type PartialInts,
+  type Rewriter,
   type Shape,
   shapeText,
   splatOf,
@@ -23,6 +26,7 @@ import { absorbs, broadcastShapes, tryBroadcast } from "./broadcast.ts";
 import { foldElements, type Kernel, zipInts } from "./element-folding.ts";
 import { ANY_KIND, commonElement, elementAmong, Kind, NUMBER, REAL } from "./element-kinds.ts";
 import { binary, commonShape, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { respell } from "./respell.ts";
 
 function comparing(holds: (x: number | bigint, y: number | bigint) => boolean): Elementwise {
   return { int: holds, float: holds, result: () => i1 };
@@ -50,7 +54,7 @@ export const GreaterEqual = binary(
 );
 
 /** Whether two values broadcast whatever their unknown dimensions turn out to be. */
-export function alwaysBroadcast(x: Value, y: Value): boolean {
+function alwaysBroadcast(x: Value, y: Value): boolean {
   const [a, b] = [x.shape, y.shape];
   if (x === y || a?.length === 0 || b?.length === 0) return true;
   if (!a || !b) return false;
@@ -75,6 +79,11 @@ function equality(name: string, whenEqual: boolean) {
     },
     fold: (view, op, known) =>
       clash(view.x, view.y) ? splatOf(tensorType([], i1), !whenEqual) : rules.fold?.(view, op, known),
+    canonicalize({ x, y, incompatible_shape_error }, op) {
+      if (incompatible_shape_error || !x.shape || !y.shape || !alwaysBroadcast(x, y)) return false;
+      op.setAttribute("incompatible_shape_error", boolAttr(true));
+      return true;
+    },
   });
 }
 
@@ -91,9 +100,41 @@ export const IsNan = unary("IsNan", Kind.Float, { float: Number.isNaN, result: (
 export const IsInf = unary("IsInf", Kind.Float, { float: (x) => Math.abs(x) === Infinity, result: () => i1 });
 export const IsFinite = unary("IsFinite", Kind.Float, { float: Number.isFinite, result: () => i1 });
 
-export const LogicalNot = unary("LogicalNot", Kind.Bool, { int: (x) => !x, twice: "cancels" });
-export const LogicalAnd = binary("LogicalAnd", Kind.Bool, { int: (x, y) => x & y, neutral: 1, commutative: true });
-export const LogicalOr = binary("LogicalOr", Kind.Bool, { int: (x, y) => x | y, neutral: 0, commutative: true });
+type Comparison = OpDefinition<unknown, { x: Value; y: Value }>;
+const OPPOSITES: readonly (readonly [Comparison, Comparison])[] = [
+  [Equal, NotEqual],
+  [Less, GreaterEqual],
+  [Greater, LessEqual],
+];
+
+/** Floats have no opposite order: with a NaN, neither x < y nor x >= y. */
+function negateComparison(op: Operation, rewriter: Rewriter): boolean {
+  const inner = op.operands[0].op;
+  const pair = OPPOSITES.find((pair) => pair.some((comparison) => comparison.is(inner)));
+  if (!inner || !pair) return false;
+  const [x, y] = inner.operands;
+  const equality = Equal.match(inner) ?? NotEqual.match(inner);
+  if (equality ? !equality.incompatible_shape_error : x.element.kind !== "integer") return false;
+  return respell(op, rewriter, pair[0].is(inner) ? pair[1] : pair[0], { x, y });
+}
+
+export const LogicalNot = unary("LogicalNot", Kind.Bool, {
+  int: (x) => !x,
+  twice: "cancels",
+  simplify: negateComparison,
+});
+export const LogicalAnd = binary("LogicalAnd", Kind.Bool, {
+  int: (x, y) => x & y,
+  neutral: 1,
+  decisive: { operand: 0, result: 0 },
+  commutative: true,
+});
+export const LogicalOr = binary("LogicalOr", Kind.Bool, {
+  int: (x, y) => x | y,
+  neutral: 0,
+  decisive: { operand: 1, result: 1 },
+  commutative: true,
+});
 
 const choose = <T>(condition: T, onTrue: T, onFalse: T): T => (condition ? onTrue : onFalse);
 const CHOOSE: Kernel = { int: choose, float: choose };

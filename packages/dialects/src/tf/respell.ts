@@ -1,6 +1,11 @@
 /** Replaces an op by another spelling of it. */
 
-import type { OpDefinition, Operation, Rewriter, Type } from "@passmill/ir";
+import type { DictionaryAttr, OpDefinition, Operation, Rewriter, Type } from "@passmill/ir";
+
+/** The device and the internal attributes, which ops that take its place keep. */
+export function placementOf(op: Operation): DictionaryAttr {
+  return op.attributes.filter((name) => name === "device" || name.startsWith("_"));
+}
 
 /** The new op keeps the result types, the device and the internal attributes. `extra` types its further results. */
 export function respell<Input>(
@@ -11,7 +16,7 @@ export function respell<Input>(
   extra: readonly Type[] = [],
 ): true {
   const { operands, attributes } = definition.encode(input);
-  const kept = op.attributes.filter((name) => name === "device" || name.startsWith("_"));
+  const kept = placementOf(op);
   const types = [...op.results.map((result) => result.type), ...extra];
   const { results } = rewriter.createRaw(definition, operands, types, attributes.merged(kept));
   rewriter.replace(op, results.slice(0, op.results.length));

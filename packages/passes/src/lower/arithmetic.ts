@@ -6,7 +6,7 @@ import type { Hlo } from "./builder.ts";
 import type { BinaryOp, UnaryOp } from "./builder-elementwise.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
-import { inOneShape, isNotANumber, isUnsigned, log1p, lowerFormula, square, widthOf } from "./numerics.ts";
+import { asSizes, inOneShape, isNotANumber, isUnsigned, log1p, lowerFormula, square, widthOf } from "./numerics.ts";
 
 const UNARY: readonly (readonly [OpDefinition, UnaryOp])[] = [
   [tf.Sqrt, mhlo.sqrt],
@@ -24,7 +24,6 @@ const UNARY: readonly (readonly [OpDefinition, UnaryOp])[] = [
   [tf.Sigmoid, mhlo.logistic],
   [tf.IsFinite, mhlo.is_finite],
   [tf.Invert, mhlo.not],
-  [tf.LogicalNot, mhlo.not],
   [tf.Real, mhlo.real],
   [tf.Imag, mhlo.imag],
   [tf.ComplexAbs, mhlo.abs],
@@ -55,7 +54,8 @@ for (const [from, to] of BINARY) lower(from, (_, hlo, { operands }) => hlo.binar
 const isInteger = (x: Value): boolean => x.element.kind === "integer";
 
 lowerFormula(tf.Neg, (hlo, x) => (isInteger(x) ? hlo.sub(0, x) : hlo.neg(x)));
-lowerFormula(tf.Abs, (hlo, x) => (isUnsigned(x) ? x : hlo.abs(x)));
+lowerFormula(tf.Abs, (hlo, x) => (isUnsigned(x) ? x : asSizes(hlo, x) ? hlo.max(x, hlo.sub(0, x)) : hlo.abs(x)));
+lowerFormula(tf.LogicalNot, (hlo, x) => (asSizes(hlo, x) ? hlo.compare(x, "EQ", false) : hlo.not(x)));
 lowerFormula(tf.Sign, (hlo, x) => (isUnsigned(x) ? hlo.min(x, 1) : hlo.unary(mhlo.sign, x)));
 lowerFormula(tf.Square, square);
 lowerFormula([tf.Reciprocal, tf.Inv], (hlo, x) => hlo.div(1, x));
@@ -111,7 +111,24 @@ lowerFormula(tf.TruncateDiv, (hlo, x, y) => {
   return hlo.select(hlo.compare(quotient, "LT", 0), hlo.unary(mhlo.ceil, quotient), hlo.floor(quotient));
 });
 
-lower(tf.Pow, ({ x, y }, hlo) => hlo.pow(x, y));
+/** XLA reads only this many bits of an integer exponent, though a power that wraps depends on all of them. */
+const EXPONENT_BITS = 6;
+
+lower(tf.Pow, ({ x, y }, hlo) => {
+  if (!isInteger(x)) return hlo.pow(x, y);
+  const [base, exponent] = hlo.broadcastAll(x, y);
+  const fixed = uniformNumber(hlo, y) ?? -1;
+  if (fixed === 2 || fixed === 3) return range(fixed - 1).reduce((product) => hlo.mul(product, base), base);
+  if (fixed >= 0 && fixed < 2 ** EXPONENT_BITS) return hlo.pow(base, exponent);
+  // x^y = x^(y mod 32) (x^32)^(y div 32)
+  const radix = 2 ** (EXPONENT_BITS - 1);
+  const digits = Math.ceil(widthOf(x.element) / (EXPONENT_BITS - 1));
+  return hlo.repeat(digits, [hlo.like(base, 1), base, exponent], (_, [product, factor, rest]) => [
+    hlo.mul(product, hlo.pow(factor, hlo.rem(rest, radix))),
+    hlo.pow(factor, radix),
+    hlo.div(rest, radix),
+  ])[0];
+});
 
 // TensorFlow applies the lower bound last, which shows only where the bounds cross.
 lower(tf.ClipByValue, ({ x, low, high }, hlo) => {

@@ -14,7 +14,7 @@ import {
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
-import { isComplex, isNotANumber, partOf, widthOf } from "./numerics.ts";
+import { isComplex, isNotANumber, widthOf } from "./numerics.ts";
 
 const mantissaBits = (type: Type): number | undefined =>
   type.kind === "float" ? type.format?.mantissaBits : undefined;
@@ -29,7 +29,7 @@ function truncated(hlo: Hlo, x: Value, to: Type): Value {
 
 lower(tf.Cast, ({ x, Truncate }, hlo, { result: { element } }) => {
   if (x.element === element) return x;
-  const part = partOf(element);
+  const part = tf.partOf(element);
   const convert = (value: Value): Value => hlo.convert(Truncate ? truncated(hlo, value, part) : value, part);
   if (element === i1) return hlo.compare(hlo.real(x), "NE", 0);
   if (element === part) return convert(hlo.real(x));

@@ -47,9 +47,8 @@ const erfinvFrom: Formula = (hlo, x, w) => {
 
 export const erfinv: Formula = (hlo, x) => erfinvFrom(hlo, x, hlo.neg(hlo.log(hlo.mul(hlo.sub(1, x), hlo.add(x, 1)))));
 
-// ndtri(p) = sqrt(2) erfinv(2p - 1), and 1 - (2p - 1)^2 = 4p (1 - p). Outside [0, 1] it stays infinite, as in TensorFlow.
-const ndtri: Formula = (hlo, unbounded) => {
-  const p = hlo.clamp(0, unbounded, 1);
+// ndtri(p) = sqrt(2) erfinv(2p - 1), and 1 - (2p - 1)^2 = 4p (1 - p).
+const ndtri: Formula = (hlo, p) => {
   const w = hlo.neg(hlo.log(hlo.mul(hlo.mul(p, 4), hlo.sub(1, p))));
   return hlo.mul(erfinvFrom(hlo, hlo.sub(hlo.add(p, p), 1), w), Math.SQRT2);
 };

@@ -13,17 +13,12 @@ const ORDERS: readonly (readonly [OpDefinition, Comparison])[] = [
 ];
 for (const [from, order] of ORDERS) lowerFormula(from, (hlo, x, y) => hlo.compare(x, order, y));
 
-lower([tf.Equal, tf.NotEqual], ({ x, y, incompatible_shape_error }, hlo, op) => {
-  // The result's rank would depend on whether the shapes turn out to broadcast.
-  if (!incompatible_shape_error && !tf.alwaysBroadcast(x, y)) {
-    const [a, b] = [hlo.sizes(x), hlo.sizes(y)].map((sizes) => sizes.toReversed());
-    if (a.some((size, i) => size !== 1 && (b[i] ?? 1) !== 1 && size !== b[i])) {
-      unsupported(
-        "unknown-dimension",
-        `gives one scalar if ${x.type.text} and ${y.type.text} turn out not to broadcast`,
-        "Compare with tf.equal or tf.not_equal in place of == or !=, or give the model's inputs a fixed shape.",
-      );
-    }
+// Shapes that are known not to broadcast have folded. Those that turn out so fail when they are refined, even without
+// `incompatible_shape_error`: no HLO type covers both that op's scalar answer and its elementwise one.
+lower([tf.Equal, tf.NotEqual], ({ x, y }, hlo, op) => {
+  if (op.result.shape?.length === 0 && hlo.rank(x) + hlo.rank(y) > 0) {
+    const cause = `is declared to find that ${x.type.text} and ${y.type.text} do not broadcast`;
+    unsupported("unknown-dimension", cause, "Give the model's inputs a fixed shape.");
   }
   return hlo.compare(x, tf.Equal.is(op) ? "EQ" : "NE", y);
 });

@@ -1,8 +1,10 @@
 /** What the lowerings of arithmetic share: working precision, tests for special values, and series. */
 
-import { DYNAMIC, type OpDefinition, type Type, type Value } from "@passmill/ir";
+import { tf } from "@passmill/dialects";
+import { DYNAMIC, elementCount, type OpDefinition, type Type, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
 import { lower } from "./lowering.ts";
+import type { Size } from "./sizes.ts";
 
 export type Formula = (hlo: Hlo, ...operands: Value[]) => Value;
 
@@ -29,17 +31,21 @@ export function inOneShape(hlo: Hlo, values: readonly Value[]): Value[] {
   return values.map((value) => hlo.broadcastTo(value, sizes));
 }
 
+/** Longer tensors are data, even if they were computed from shapes. */
+const MAX_SHAPE_LENGTH = 16;
+
+/** The elements of a few integers that depend only on shapes. What is built from those must stay refinable. */
+export function asSizes(hlo: Hlo, x: Value): Size[] | undefined {
+  const count = elementCount(x.shape);
+  return x.element.kind === "integer" && count > 0 && count <= MAX_SHAPE_LENGTH ? hlo.size.tryFrom(x) : undefined;
+}
+
 export function isUnsigned({ element }: Value): boolean {
   return element.kind === "integer" && element.signedness === "unsigned";
 }
 
 export function isComplex({ element }: Value): boolean {
   return element.kind === "complex";
-}
-
-/** The float type of a complex number's parts; any other type as it is. */
-export function partOf(element: Type): Type {
-  return element.kind === "complex" ? element.part : element;
 }
 
 /** The gap between 1 and the next float. */
@@ -100,6 +106,6 @@ export function anywhere(hlo: Hlo, x: Value): Value {
 
 /** The bits of an integer or a float, or of each part of a complex number. */
 export function widthOf(element: Type): number {
-  const part = partOf(element);
+  const part = tf.partOf(element);
   return part.kind === "integer" || part.kind === "float" ? part.width : 64;
 }

@@ -4,20 +4,15 @@ import { mhlo, type Padding, tf } from "@passmill/dialects";
 import { DYNAMIC, f64, i32, i64, invalid, type OpDefinition, type Value, type ViewOf } from "@passmill/ir";
 import { accumulatorOf, type Hlo, limitsOf, REDUCERS, type Reducer } from "./builder.ts";
 import { lower } from "./lowering.ts";
-import { isNotANumber, log1p, square } from "./numerics.ts";
+import { asSizes, isNotANumber, log1p, square } from "./numerics.ts";
 import { allStatic, type Size } from "./sizes.ts";
-
-/** Longer vectors are data, even if they were computed from shapes. */
-const MAX_SHAPE_LENGTH = 16;
 
 /** The elements of a vector that is computed from shapes. Shape refinement folds their arithmetic, but no `reduce`. */
 function shapeElements(hlo: Hlo, x: Value): Value[] | undefined {
-  const { element, shape } = x;
-  if (element.kind !== "integer" || shape?.length !== 1 || shape[0] < 1 || shape[0] > MAX_SHAPE_LENGTH)
-    return undefined;
-  return hlo.size
-    .tryFrom(x)
-    ?.map((size, i) => (element === i32 ? hlo.size.value(size) : hlo.reshape(hlo.sliceAxis(x, 0, i, i + 1), [])));
+  const sizes = x.shape?.length === 1 ? asSizes(hlo, x) : undefined;
+  return sizes?.map((size, i) =>
+    x.element === i32 ? hlo.size.value(size) : hlo.reshape(hlo.sliceAxis(x, 0, i, i + 1), []),
+  );
 }
 
 function reduce(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer): Value {
@@ -28,7 +23,7 @@ function reduce(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer): 
       hlo.sizes(x).filter((_, axis) => !axes.includes(axis)),
     );
   }
-  const sizes = reducer === "product" && x.element === i32 && shape.length === 1 && hlo.size.tryFrom(x);
+  const sizes = reducer === "product" && x.element === i32 && shape.length === 1 && asSizes(hlo, x);
   if (sizes && !allStatic(sizes)) return hlo.size.value(hlo.size.product(sizes));
   return shapeElements(hlo, x)?.reduce((a, b) => hlo.binary(REDUCERS[reducer], a, b)) ?? hlo.reduce(x, axes, reducer);
 }
@@ -120,7 +115,7 @@ function scan(hlo: Hlo, x: Value, axis: number, reverse: boolean, { identity, co
     ([distance, totals]) => {
       const padded = padAlong(hlo, totals, axis, reverse, sizes[axis], identity);
       const starts = sizes.map((_, i) => (i !== axis ? hlo.scalar(0) : reverse ? distance : hlo.sub(count, distance)));
-      return [hlo.add(distance, distance), combine(hlo, hlo.dynamicSlice(padded, starts, sizes), totals)];
+      return [hlo.mul(distance, 2), combine(hlo, hlo.dynamicSlice(padded, starts, sizes), totals)];
     },
   );
   return results[1];

@@ -45,9 +45,10 @@ const cosh: Formula = (hlo, x) => {
   return hlo.add(hlo.mul(hlo.mul(root, 0.5), root), hlo.div(hlo.div(0.5, root), root));
 };
 
-/** sqrt(offset + z), by parts, since adding a complex number would lose the sign of a zero on the branch cut. */
+/** sqrt(offset + z). On the branch cut the sign of a zero picks the side, which back ends' own roots overlook. */
 function shiftedRoot(hlo: Hlo, offset: number, z: Value): Value {
-  return hlo.sqrt(hlo.complex(hlo.add(hlo.real(z), offset), hlo.imag(z)));
+  const root = hlo.sqrt(hlo.complex(hlo.add(hlo.real(z), offset), hlo.abs(hlo.imag(z))));
+  return hlo.select(hlo.compare(hlo.imag(z), "LT", 0, true), hlo.conj(root), root);
 }
 
 const complexAsin: Formula = (hlo, z) => {
