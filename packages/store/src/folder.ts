@@ -12,7 +12,10 @@ import type { LocalFile, ObjectStorage } from "./objects.ts";
 export class FolderStorage implements ObjectStorage {
   private readonly root: string;
 
-  /** With `durable`, a write has reached the disk when it returns, and so outlives a power cut. */
+  /**
+   * With `durable`, a power cut tears no object and loses none that `create` made. Only `create` flushes its folder:
+   * a journalling file system commits the earlier renames with it, and each flush costs milliseconds.
+   */
   constructor(
     root: string,
     private readonly durable = false,
@@ -25,26 +28,24 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async write(key: string, bytes: Uint8Array): Promise<void> {
-    await this.place(renameSync, async (draft) => {
-      inFolder(draft, () => writeFileSync(draft, bytes));
-      return key;
-    });
+    const path = this.pathOf(key);
+    // An empty file cannot be seen half written.
+    if (bytes.length === 0) inFolder(path, () => writeFileSync(path, bytes));
+    else await this.place(renameSync, holding(bytes), () => key);
   }
 
   async create(key: string, bytes: Uint8Array): Promise<boolean> {
-    const created = this.place(moveIfFree, async (draft) => {
-      inFolder(draft, () => writeFileSync(draft, bytes));
-      return key;
-    });
-    return (await created.then(() => true, ignoring("EEXIST"))) ?? false;
+    const created = await this.place(moveIfFree, holding(bytes), () => key).then(() => true, ignoring("EEXIST"));
+    if (this.durable) await flush(dirname(this.pathOf(key)));
+    return created ?? false;
   }
 
   async writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string): Promise<void> {
-    await this.place(renameSync, async (draft) => {
+    const fill = (draft: string): Promise<void> => {
       mkdirSync(dirname(draft), { recursive: true });
-      await writeFile(draft, chunks);
-      return key();
-    });
+      return writeFile(draft, chunks);
+    };
+    await this.place(renameSync, fill, key);
   }
 
   async remove(key: string): Promise<void> {
@@ -72,19 +73,25 @@ export class FolderStorage implements ObjectStorage {
     return join(this.root, key);
   }
 
-  /** `fill` writes the draft and returns its key. */
-  private async place(move: (from: string, to: string) => void, fill: (draft: string) => Promise<string>) {
+  private async place(move: (from: string, to: string) => void, fill: Fill, key: () => string): Promise<void> {
     const draft = join(this.root, "drafts", randomUUID());
     try {
-      const path = this.pathOf(await fill(draft));
+      await fill(draft);
       if (this.durable) await flush(draft);
+      const path = this.pathOf(key());
       inFolder(path, () => move(draft, path));
-      if (this.durable) await flush(dirname(path));
     } catch (error) {
       removeFile(draft);
       throw error;
     }
   }
+}
+
+/** Writes the draft at this path. */
+type Fill = (draft: string) => void | Promise<void>;
+
+function holding(bytes: Uint8Array): Fill {
+  return (draft) => inFolder(draft, () => writeFileSync(draft, bytes));
 }
 
 function moveIfFree(from: string, to: string): void {

@@ -40,7 +40,8 @@ export class JobStore<Options> {
   /** Keeps a job that nobody else knows of yet, in any state. */
   async add(job: JobRecord<Options>): Promise<void> {
     await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    await this.storage.write(isFinished(job.status) ? finishedKey(job.id) : openKey(job.id), encode(job));
+    if (isFinished(job.status)) await this.storage.write(finishedKey(job.id), encode(job));
+    else await this.storage.create(openKey(job.id), encode(job));
   }
 
   /** Moves an open job to `job.status`. Returns the record that stands: another's, if the job had finished already. */
