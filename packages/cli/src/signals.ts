@@ -1,4 +1,4 @@
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Resolves at the first signal that asks the process to stop. A second one ends it at once, as usual. */
 export function stopSignal(): Promise<NodeJS.Signals> {

@@ -1,7 +1,7 @@
 import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { BROKEN, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
+import { BROKEN, COMMAND, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
 
 let box;
 beforeEach(() => {
@@ -99,6 +99,16 @@ describe("compile", () => {
     expect(outputs).toEqual(names.map((name) => read(`one/${name}`)));
     expect(new Set(outputs).size).toBe(120);
     expect(stdout).toContain("and 110 quicker ones");
+  });
+
+  // util-linux's `script` gives the command a terminal.
+  test.runIf(existsSync("/usr/bin/script") && process.platform === "linux")("a terminal gets a bar", async () => {
+    box.write({ "good.mlir": model(), "bad.mlir": BROKEN });
+    const line = `stty cols 100; '${process.execPath}' '${COMMAND}' compile . -o out ${prune.join(" ")}`;
+    const { status, stdout } = await box.spawn("script", ["-qec", line, "/dev/null"], { CI: "", TERM: "xterm" }).ended;
+    expect(status).toBe(1);
+    expect(stdout).toMatch(/0\/2 models.*bad\.mlir:2:.*2\/2 models, 1 failed.*Compiled 1 of 2/s);
+    expect(stdout).not.toContain("[1/2]");
   });
 
   test("an interrupt stops it and leaves no partial file", async () => {

@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { vi } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../../..");
-const COMMAND = join(ROOT, "packages/cli/bin/passmill.js");
+export const COMMAND = join(ROOT, "packages/cli/bin/passmill.js");
 const { FORCE_COLOR: _force, NO_COLOR: _no, ...inherited } = process.env;
 const ENVIRONMENT = { ...inherited, PATH: `${process.env.PATH}${delimiter}${join(ROOT, ".tools/bin")}` };
 

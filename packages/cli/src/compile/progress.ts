@@ -28,7 +28,7 @@ function lines(total: number): Progress {
 }
 
 async function bar(total: number): Promise<Progress> {
-  const { MultiBar, Presets } = await import("cli-progress");
+  const { MultiBar, Presets } = (await import("cli-progress")).default;
   const format = "{bar} {value}/{total} models{failures}  {duration_formatted}";
   // With `linewrap`, the library cuts the bar to the terminal's width, and changes no terminal mode that an interrupt
   // would leave behind.

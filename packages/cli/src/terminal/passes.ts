@@ -11,7 +11,7 @@ function signed(change: number): string {
 
 function changedFunctions({ functions }: PassStats): string {
   const named = functions.filter((stats) => stats.function !== "");
-  return `${named.filter(({ changed }) => changed).length}/${named.length}`;
+  return named.length ? `${named.filter(({ changed }) => changed).length}/${named.length}` : "";
 }
 
 function passName({ name, changed, failed }: PassStats): string {
@@ -29,7 +29,7 @@ const PASS_COLUMNS: readonly Column<PassStats>[] = [
   {
     title: "Threads",
     numeric: true,
-    cell: ({ functions }) => `${new Set(functions.map(({ thread }) => thread)).size}`,
+    cell: ({ functions }) => `${new Set(functions.map(({ thread }) => thread)).size || ""}`,
   },
 ];
 
