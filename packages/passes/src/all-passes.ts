@@ -22,3 +22,5 @@ export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
 export { symbolDce } from "./symbol-dce.ts";
 export { decomposeResourceOps } from "./variable-updates/decompose.ts";
+export { resourceOpLifting } from "./carry/variables/lifting.ts";
+export { tensorListOpsDecomposition } from "./carry/lists/decomposition.ts";

@@ -76,7 +76,7 @@ export function cellSlot(cell: Cell, form: CellForm): CellSlot {
     types: form.holds && cell.type ? [cell.type] : [],
     pack: () => (form.holds ? [cell.current] : []),
     unpack([value]) {
-      if (value) cell.value = value;
+      if (form.holds) cell.value = value;
       return cell;
     },
   };

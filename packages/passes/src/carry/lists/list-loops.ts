@@ -1,0 +1,148 @@
+/** Takes lists into a loop, each in a buffer whose type holds for every trip. */
+
+import { tf } from "@passmill/dialects";
+import { constantOf, isStatic, type Operation, placeholderValue, type Value } from "@passmill/ir";
+import { invariantSource } from "../../analysis/forwarding.ts";
+import { isDefinedOutside } from "../buffers.ts";
+import type { Crossing } from "../cargo.ts";
+import type { Count } from "../counts.ts";
+import { type Growth, growthIn } from "./growth.ts";
+import {
+  bufferOf,
+  completeSizes,
+  counted,
+  enlarged,
+  knowing,
+  type List,
+  type ListForm,
+  refuseShapeless,
+  refuseUnbounded,
+  trimmed,
+  type Write,
+} from "./list.ts";
+import type { ListCargo } from "./list-cargo.ts";
+import { type ListSlot, listSlot, patternOf, unchanged } from "./list-slots.ts";
+import { probeShape } from "./shape-probe.ts";
+import { isRegionLoop, TripCounts } from "./trip-counts.ts";
+
+interface Entry {
+  /** The list as it was, and as it goes in. */
+  readonly given: List;
+  readonly list: List;
+  readonly growth: Growth | undefined;
+  readonly journal: Write[];
+}
+
+export class LoopCrossing implements Crossing<List, ListForm> {
+  readonly inputs: (ListSlot | undefined)[];
+  readonly outputs: (ListSlot | undefined)[] = [];
+  private readonly entries: (Entry | undefined)[] = [];
+  /** The placeholders for buffers whose shape will be known only from what the loop writes to them. */
+  private readonly missing = new Map<Value, Entry>();
+
+  constructor(
+    private readonly loop: Operation,
+    passed: readonly (List | undefined)[],
+    private readonly cargo: ListCargo,
+  ) {
+    const trips = new TripCounts(loop, cargo.buffers.counts);
+    this.inputs = passed.map((given, i) => {
+      if (!given) return undefined;
+      if (invariantSource(loop.results[i])) this.outputs[i] = unchanged(given);
+      else return this.admit(given, i, trips);
+      return this.outputs[i];
+    });
+  }
+
+  leave(): (ListSlot | undefined)[] {
+    this.supplyMissing();
+    return this.outputs.map((slot, i) => {
+      const entry = this.entries[i];
+      return slot && entry ? { ...slot, unpack: (parts) => this.outcome(entry, parts) } : slot;
+    });
+  }
+
+  private admit(given: List, index: number, trips: TripCounts): ListSlot {
+    const { loop, cargo } = this;
+    const { buffers, resizers } = cargo;
+    const growth = growthIn(loop, index, given.capacity, { buffers, trips, resizers });
+    let list = knowing(growth ? this.withRoom(given, growth) : given, tf.heldShape(loop.results[index], undefined));
+    const journal: Write[] = [];
+    const sizes = list.buffer || isStatic(list.shape) ? undefined : completeSizes(list.stated, buffers);
+    const isMissing = !list.buffer && !isStatic(list.shape) && !sizes && isRegionLoop(loop);
+    const buffer = isMissing ? placeholderValue(patternOf(list).type) : bufferOf(list, buffers, () => sizes);
+    const uniform = growth?.only === "pops" ? list.uniform : undefined;
+    list = { ...list, buffer, uniform, journals: [...(list.journals ?? []), journal] };
+    const entry = { given, list, growth, journal };
+    this.entries[index] = entry;
+    if (isMissing) this.missing.set(buffer, entry);
+    const slot = listSlot(patternOf(list), buffers);
+    const pack = (next: List | undefined): readonly Value[] => {
+      // The capacity was worked out for this list and no other.
+      if (list.hasRoom && !next?.journals?.includes(journal)) refuseUnbounded("both grows a list and replaces it");
+      return slot.pack(next);
+    };
+    this.outputs[index] = { ...slot, pack };
+    return { ...slot, pack: () => slot.pack(list) };
+  }
+
+  private withRoom(given: List, growth: Growth): List {
+    const { buffers } = this.cargo;
+    const { counts } = buffers;
+    const list = { ...counted(given, buffers), wasPopped: given.wasPopped || growth.pops };
+    if (given.hasRoom) return list;
+    const limit = growth.skips ? undefined : given.limit;
+    const bounds: Count[] = [growth.capacity ?? [], limit ?? []].flat();
+    if (!bounds.length) refuseUnbounded("grows a list on each trip, and its number of trips has no provable bound");
+    // A limit that is not a constant may be -1, which stands for none.
+    const most = typeof limit === "number" ? bounds.reduce((a, b) => counts.min(a, b)) : bounds[0];
+    // The body is compiled even if it never runs, so it needs a row to write to.
+    const capacity = most === given.capacity && most !== 0 ? most : counts.max(most, counts.max(given.capacity, 1));
+    return { ...enlarged(list, capacity, buffers), hasRoom: true };
+  }
+
+  /** A buffer's shape may follow from a read of another, so they are made in whatever order works. */
+  private supplyMissing(): void {
+    const { buffers, values } = this.cargo;
+    for (let left = 0; this.missing.size; ) {
+      const [first] = this.missing.values();
+      if (left === this.missing.size) refuseShapeless(first.list.shape);
+      left = this.missing.size;
+      for (const [standIn, { list, journal }] of this.missing) {
+        const sizes = this.sizesFrom(journal);
+        if (!sizes) continue;
+        const zeros = buffers.zeros(list.capacity, list.shape, list.element, sizes);
+        standIn.replaceUsesWith(values.cast(zeros, standIn.type));
+        this.missing.delete(standIn);
+      }
+    }
+  }
+
+  private sizesFrom(journal: readonly Write[]): Value | undefined {
+    const { buffers, values } = this.cargo;
+    for (const { value, isRows } of journal) {
+      const like = probeShape(value, this.loop, values.rewriter, new Set(this.missing.keys()));
+      if (like) return buffers.sizes(like, isRows ? 1 : 0);
+    }
+    return undefined;
+  }
+
+  private outcome({ given, list, growth, journal }: Entry, [buffer, size]: readonly Value[]): List {
+    const { hasRoom, journals } = given;
+    const isFilled = growth?.only === "pushes" && given.capacity === 0 && journal.length === 1;
+    const uniform = isFilled ? this.invariantOf(journal[0].value) : list.uniform;
+    const after = { ...list, buffer, size, hasRoom, journals, uniform };
+    return growth?.length !== undefined && given.isFull ? trimmed(after, growth.length, this.cargo.buffers) : after;
+  }
+
+  /** A gradient pops the shapes and lengths that the forward loop pushed, and XLA must see that they are fixed. */
+  private invariantOf(value: Value): Value | undefined {
+    const { buffers, values } = this.cargo;
+    if (isDefinedOutside(value, this.loop)) return value;
+    const constant = constantOf(value) ?? buffers.known.constant(value);
+    if (constant) return tf.constant(values.rewriter, constant);
+    const measured = tf.Shape.is(value.op) ? value.op?.operands[0] : undefined;
+    const like = measured && probeShape(measured, this.loop, values.rewriter);
+    return like && buffers.emit(tf.Shape, [like], value.type);
+  }
+}
