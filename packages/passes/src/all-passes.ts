@@ -22,5 +22,6 @@ export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
 export { symbolDce } from "./symbol-dce.ts";
 export { decomposeResourceOps } from "./variable-updates/decompose.ts";
-export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { tensorListOpsDecomposition } from "./carry/lists/decomposition.ts";
+export { tensorArrayOpsDecomposition } from "./carry/stores/arrays.ts";
+export { stackOpsDecomposition } from "./carry/stores/stacks.ts";

@@ -57,17 +57,20 @@ export function carry<Item, Form>(program: Program, carriage: Carriage<Item, For
   );
 }
 
+/** Whether any op nested in `parent` passes `test`. */
+export function holdsOp(parent: Operation, test: (op: Operation) => boolean): boolean {
+  for (const region of parent.regions) {
+    for (const block of region.blocks) {
+      for (let op = block.first; op; op = op.next)
+        if (test(op) || (op.regions.length && holdsOp(op, test))) return true;
+    }
+  }
+  return false;
+}
+
 /** *Collective.* Whether any op in any function passes `test`. */
 export function anyOp(program: Program, test: (op: Operation) => boolean): boolean {
-  const holds = ({ regions }: Operation): boolean => {
-    for (const region of regions) {
-      for (const block of region.blocks) {
-        for (let op = block.first; op; op = op.next) if (test(op) || (op.regions.length && holds(op))) return true;
-      }
-    }
-    return false;
-  };
-  return program.team.exchange(program.ownFunctions().some(holds)).includes(true);
+  return program.team.exchange(program.ownFunctions().some((fn) => holdsOp(fn, test))).includes(true);
 }
 
 /** *Collective.* Whether any member has met an error, after which none may go on to another round of carrying. */

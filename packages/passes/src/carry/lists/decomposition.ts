@@ -4,7 +4,7 @@ import { tf } from "@passmill/dialects";
 import { CallGraph, isPublic, type Operation, signatureOf } from "@passmill/ir";
 import { modulePass, option } from "../../manager/pass.ts";
 import type { Program } from "../../manager/program.ts";
-import { anyOp, carry } from "../carrier.ts";
+import { anyOp, carry, holdsOp } from "../carrier.ts";
 import { changeBy } from "./growth.ts";
 import type { List, ListForm } from "./list.ts";
 import { ListCargo } from "./list-cargo.ts";
@@ -40,11 +40,9 @@ export function decomposeLists(program: Program, isExact: boolean): void {
 
 /** *Collective.* The functions that may change the length of a list, themselves or through a callee. */
 function findResizers(program: Program): Set<string> {
-  const resizes = program.summarize((fn) => {
-    let found = false;
-    if (signatureOf(fn).inputs.some(tf.isVariant)) fn.walk((op) => void (found ||= changeBy(op) !== undefined));
-    return found;
-  });
+  const resizes = program.summarize(
+    (fn) => signatureOf(fn).inputs.some(tf.isVariant) && holdsOp(fn, (op) => changeBy(op) !== undefined),
+  );
   const direct = [...resizes].flatMap(([name, found]) => (found ? [name] : []));
   if (!direct.length) return new Set();
   const graph = program.callGraph();

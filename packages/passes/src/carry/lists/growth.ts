@@ -42,8 +42,9 @@ function usersWithin(loop: Operation, index: number): Set<Operation> {
     for (const user of value.users) {
       const owner = user.has(Trait.Terminator) ? user.parent : isRegionLoop(user) ? user : undefined;
       const skipped = isRegionLoop(owner) && user.block === owner?.body ? 1 : 0;
-      if (owner) user.operands.forEach((operand, at) => operand === value && enter(owner, at - skipped));
-      else {
+      if (owner) {
+        for (const [at, operand] of user.operands.entries()) if (operand === value) enter(owner, at - skipped);
+      } else {
         users.add(user);
         for (const result of user.results) if (tf.isVariant(result.type)) reached.add(result);
       }
@@ -60,7 +61,7 @@ function chainOf(loop: Operation, index: number): Set<Operation> | undefined {
     const { op } = value;
     const inner = op && isRegionLoop(op) ? chainOf(op, value.index) : undefined;
     if (op && (inner || op.has(Trait.Identity) || tf.Cast.is(op))) value = op.operands[value.index];
-    else if (op && op.operands.length && tf.containerUses.get(op.definition)?.role === "passes") {
+    else if (op?.operands.length && tf.containerUses.get(op.definition)?.role === "passes") {
       chain.add(op);
       value = op.operands[0];
     } else return undefined;

@@ -186,7 +186,9 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     const order = isRegion ? [...written] : [...numbers.keys()].filter((cell) => written.has(cell));
     const assigned = order.map((cell) => slot(cell, true));
     const before = order.map((cell) => cell.value);
-    const enter = (): void => order.forEach((cell, i) => Object.assign(cell, { value: before[i] }));
+    const enter = (): void => {
+      for (const [i, cell] of order.entries()) cell.value = before[i];
+    };
     if (!isLoop) return { inputs, outputs: [...results, ...assigned], enter };
     if (isRegion) inputs.push(...assigned);
     // What a loop only reads is best taken from before it.
