@@ -1,12 +1,25 @@
 /**
- * Objects as files. Each is written to `drafts/` and then moved into place. Small objects use the synchronous calls,
- * which only touch the page cache and cost a fraction of a trip through libuv's threads.
+ * Objects as files. Each is written to `drafts/` and then moved into place. Only streams, flushes and listings are
+ * asynchronous: the other calls touch little but the page cache, and cost a fraction of a trip through libuv's threads.
  */
 
 import { randomUUID } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
-import { open, readdir, readFile, writeFile } from "node:fs/promises";
+import {
+  closeSync,
+  existsSync,
+  fsync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  unlinkSync,
+  writeFile,
+  writeFileSync,
+} from "node:fs";
+import { readdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import type { LocalFile, ObjectStorage } from "./objects.ts";
 
 export class FolderStorage implements ObjectStorage {
@@ -23,8 +36,8 @@ export class FolderStorage implements ObjectStorage {
     this.root = resolve(root);
   }
 
-  read(key: string): Promise<Uint8Array | undefined> {
-    return readFile(this.pathOf(key)).catch(ignoring("ENOENT"));
+  async read(key: string): Promise<Uint8Array | undefined> {
+    return unlessMissing(() => readFileSync(this.pathOf(key)));
   }
 
   async write(key: string, bytes: Uint8Array): Promise<void> {
@@ -41,9 +54,13 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string): Promise<void> {
-    const fill = (draft: string): Promise<void> => {
-      mkdirSync(dirname(draft), { recursive: true });
-      return writeFile(draft, chunks);
+    const fill: Fill = async (draft) => {
+      const descriptor = inFolder(draft, () => openSync(draft, "w"));
+      try {
+        for await (const chunk of chunks) await append(descriptor, chunk);
+      } finally {
+        closeSync(descriptor);
+      }
     };
     await this.place(renameSync, fill, key);
   }
@@ -99,27 +116,35 @@ function moveIfFree(from: string, to: string): void {
   unlinkSync(from);
 }
 
-async function flush(path: string): Promise<void> {
-  const file = await open(path, "r");
-  await file.sync().finally(() => file.close());
+/** Given a descriptor, `writeFile` goes on from where the last write ended. */
+const append = promisify(writeFile);
+const flushDescriptor = promisify(fsync);
+
+function flush(path: string): Promise<void> {
+  const descriptor = openSync(path, "r");
+  return flushDescriptor(descriptor).finally(() => closeSync(descriptor));
 }
 
 /** Makes `path`'s folder only once `action` has found it missing. */
-function inFolder(path: string, action: () => void): void {
+function inFolder<T>(path: string, action: () => T): T {
   try {
-    action();
+    return action();
   } catch (error) {
     ignoring("ENOENT")(error);
     mkdirSync(dirname(path), { recursive: true });
-    action();
+    return action();
   }
 }
 
 function removeFile(path: string): void {
+  unlessMissing(() => unlinkSync(path));
+}
+
+function unlessMissing<T>(action: () => T): T | undefined {
   try {
-    unlinkSync(path);
+    return action();
   } catch (error) {
-    ignoring("ENOENT")(error);
+    return ignoring("ENOENT")(error);
   }
 }
 
