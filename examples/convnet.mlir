@@ -1,4 +1,4 @@
-// A frozen convolutional network. Its block is called on two image sizes, so shape inference specialises it for each.
+// A frozen convolutional network. Its block is called on two image sizes, and leaves its shapes to inference.
 module attributes {tf.versions = {producer = 2129 : i32}} {
   func.func @main(%image: tensor<1x16x16x1xf32>) -> tensor<*xf32> {
     %first = "tf.Const"() <{value = dense<[[[[0.44, -0.03]], [[0.16, -0.44]], [[0.20, 0.15]]], [[[0.49, 0.32]], [[-0.22, -0.11]], [[0.17, -0.48]]], [[[-0.04, -0.33]], [[-0.38, -0.44]], [[0.27, -0.37]]]]> : tensor<3x3x1x2xf32>}> : () -> tensor<3x3x1x2xf32>
