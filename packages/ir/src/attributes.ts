@@ -138,7 +138,14 @@ export interface LocationAttr {
   readonly value: Location;
 }
 export function locationAttr(value: Location): LocationAttr {
-  return { kind: "location", text: `loc(${locationText(value)})`, value };
+  // A file with debug information defines thousands of these as aliases, whose text nobody asks for.
+  return {
+    kind: "location",
+    value,
+    get text() {
+      return `loc(${locationText(value)})`;
+    },
+  };
 }
 
 /** `#dialect.name<attribute, ...>`, for the names that a dialect lists in `nestingAttributes`. */

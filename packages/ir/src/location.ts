@@ -36,16 +36,17 @@ export function locationText(location: Location): string {
 
 /** The location and those inside it, the most specific first. */
 export function flattenLocation(location: Location): Location[] {
-  switch (location.kind) {
-    case "name":
-      return location.child ? [location, ...flattenLocation(location.child)] : [location];
-    case "callsite":
-      return [...flattenLocation(location.callee), ...flattenLocation(location.caller)];
-    case "fused":
-      return location.locations.flatMap(flattenLocation);
-    default:
-      return [location];
-  }
+  const parts: Location[] = [];
+  const add = (it: Location): void => {
+    if (it.kind === "callsite") [it.callee, it.caller].forEach(add);
+    else if (it.kind === "fused") it.locations.forEach(add);
+    else {
+      parts.push(it);
+      if (it.kind === "name" && it.child) add(it.child);
+    }
+  };
+  add(location);
+  return parts;
 }
 
 export function filePosition(location: Location): FileLocation | undefined {

@@ -255,10 +255,10 @@ export const CONVOLUTION_WINDOW: Clause = {
     }
     printer.write(` dim_numbers = ${layoutOf(op)}, window = {${fields.join(", ")}}`);
   },
-  canPrint: (op) => layoutOf(op).startsWith("["),
 };
 
-function layoutOf({ attributes }: Operation): string {
-  const numbers = attributes.get("dimension_numbers");
+/** Encoding it anew turns the `raw` spelling into the one with labels. */
+function layoutOf(op: Operation): string {
+  const numbers = op.definition.spec?.attributes?.dimension_numbers.encode(plainValue(op, "dimension_numbers"));
   return (numbers?.kind === "opaque" && numbers.body) || "";
 }

@@ -1,8 +1,11 @@
 /** The grammar inside `loc(...)`. */
 
-import { flattenLocation, type Location, UNKNOWN_LOCATION } from "../location.ts";
+import { type Location, UNKNOWN_LOCATION } from "../location.ts";
 import { parseAttribute } from "./attributes.ts";
 import { Char, type Scanner } from "./scanner.ts";
+
+/** What one part of a location counts for, in characters, when an alias repeats it. */
+const PART_COST = 4;
 
 export function parseLocation(scanner: Scanner): Location {
   scanner.enter();
@@ -13,19 +16,16 @@ export function parseLocation(scanner: Scanner): Location {
 
 /** The location that `#name` stands for. `at` is where it was used. */
 export function locationAlias(scanner: Scanner, name: string, at: number): Location {
-  const attribute = scanner.attributeAliases.get(name);
+  const attribute = scanner.alias(name);
   return attribute?.kind === "location" ? attribute.value : scanner.fail(`${name} is not a location`, at);
 }
 
 function parseOne(scanner: Scanner): Location {
   const at = scanner.mark();
   if (scanner.takeChar(Char.Hash)) {
-    const name = `#${scanner.suffix()}`;
-    const location = locationAlias(scanner, name, at);
-    scanner.alias(name);
-    scanner.countExpansion(flattenLocation(location).length);
-    return location;
+    return locationAlias(scanner, `#${scanner.suffix()}`, at);
   }
+  scanner.countExpansion(PART_COST);
   if (scanner.peek() === Char.Quote) return parseNamed(scanner);
   if (scanner.takeWord("unknown")) return UNKNOWN_LOCATION;
   if (scanner.takeWord("callsite")) {

@@ -1,6 +1,6 @@
 /** The top level of a file: aliases, ops and trailing metadata. */
 
-import { opaqueAttr } from "../attributes.ts";
+import { opaqueAttr, visitAttributes } from "../attributes.ts";
 import { builtin, createModule, FILE_METADATA } from "../builtin.ts";
 import { Block, type Operation, type Region } from "../operation.ts";
 import type { WeightHandle } from "../weights.ts";
@@ -62,6 +62,9 @@ const STRUCTURE = /[{}@/]|"(?:[^"\\\n]|\\.){0,4096}"|"/g;
 const CHARACTERS_PER_OP = 120;
 
 class ModuleParser extends OpParser {
+  /** The aliases that hold symbols, which few files have. */
+  private readonly aliasedSymbols = new Map<string, readonly string[]>();
+
   constructor(source: Source, { allowUnregistered = false, span }: ParseOptions) {
     super(source, span);
     this.allowUnregistered = allowUnregistered;
@@ -117,6 +120,9 @@ class ModuleParser extends OpParser {
         this.skipString();
       }
     }
+    for (const [alias] of this.aliasedSymbols.size ? this.text.slice(start, this.pos).matchAll(/#[\w$.-]+/g) : []) {
+      for (const name of this.aliasedSymbols.get(alias) ?? []) references.push(name);
+    }
     return { size: Math.ceil((this.pos - start) / CHARACTERS_PER_OP), references };
   }
 
@@ -141,8 +147,17 @@ class ModuleParser extends OpParser {
     if (this.typeAliases.has(name) || this.attributeAliases.has(name)) this.fail(`${name} is defined twice`, at);
     this.expect("=");
     this.measureAlias(name, () => {
-      if (name.startsWith("!")) this.typeAliases.set(name, this.type());
-      else this.attributeAliases.set(name, parseAttribute(this));
+      if (name.startsWith("!")) {
+        const type = this.type();
+        this.typeAliases.set(name, type);
+        return type;
+      }
+      const attribute = parseAttribute(this);
+      this.attributeAliases.set(name, attribute);
+      const symbols: string[] = [];
+      visitAttributes(attribute, (it) => it.kind === "symbol" && symbols.push(it.name));
+      if (symbols.length) this.aliasedSymbols.set(name, symbols);
+      return attribute;
     });
   }
 }

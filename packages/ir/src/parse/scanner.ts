@@ -63,7 +63,7 @@ export class Scanner {
   blob: ((name: string) => WeightHandle | undefined) | undefined = undefined;
   private depth = 0;
   private deepest = 0;
-  private readonly aliasDepths = new Map<string, number>();
+  private readonly aliasCosts = new Map<string, { readonly size: number; readonly depth: number }>();
   private expanded = 0;
 
   constructor(
@@ -279,19 +279,27 @@ export class Scanner {
     return detached(body + text.slice(from, this.pos - 1));
   }
 
-  /** What `!name` or `#name` stands for. Aliases of aliases can double at each step, so their total is bounded. */
+  /** What `!name` or `#name` stands for. Aliases of aliases can double or nest at each step, so both are bounded. */
   alias(name: string): Type | Attribute | undefined {
-    const meaning = this.typeAliases.get(name) ?? this.attributeAliases.get(name);
-    if (meaning && meaning.kind !== "location") this.countExpansion(meaning.text.length);
-    if (meaning) this.reach(this.depth - 1 + (this.aliasDepths.get(name) ?? 0));
-    return meaning;
+    const cost = this.aliasCosts.get(name);
+    if (cost) {
+      this.countExpansion(cost.size);
+      this.reach(this.depth - 1 + cost.depth);
+    }
+    return this.typeAliases.get(name) ?? this.attributeAliases.get(name);
   }
 
-  /** Notes how deeply the alias that `define` parses nests, since a chain of aliases nests as its expansion would. */
-  measureAlias(name: string, define: () => void): void {
+  /** Notes what each use will cost of the alias that `define` parses. */
+  measureAlias(name: string, define: () => Type | Attribute): void {
+    const { expanded } = this;
     this.deepest = 0;
-    define();
-    this.aliasDepths.set(name, this.deepest - (this.attributeAliases.get(name)?.kind === "location" ? 1 : 0));
+    const meaning = define();
+    // A location is shared and seldom spelled out, so it is measured in parts. Its `loc(` is no level of its own.
+    const cost =
+      meaning.kind === "location"
+        ? { size: this.expanded - expanded, depth: this.deepest - 1 }
+        : { size: meaning.text.length, depth: this.deepest };
+    this.aliasCosts.set(name, cost);
   }
 
   countExpansion(characters: number): void {

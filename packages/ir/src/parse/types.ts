@@ -105,7 +105,7 @@ function parseDimensions(scanner: Scanner): number[] {
       size = DYNAMIC;
       scanner.pos++;
     } else {
-      for (; isDigit(code); code = text.charCodeAt(++scanner.pos)) size = size * 10 + code - 0x30;
+      for (; isDigit(code); code = text.charCodeAt(++scanner.pos)) size = size * 10 + (code - 0x30);
       if (size > Number.MAX_SAFE_INTEGER) scanner.fail("a dimension must be below 2^53", start, "too-large");
     }
     if (shape.push(size) > MAX_RANK) scanner.fail(`a shape has at most ${MAX_RANK} dimensions`, start, "too-large");
