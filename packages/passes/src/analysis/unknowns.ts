@@ -152,7 +152,7 @@ export class Unknowns {
       // An op with no folder, on small operands, may still only pass an unknown on.
       const isPure = !rules.effects && op.operands.every(isSmall);
       const inputs = isPure ? op.operands.flatMap((operand) => unknownContents(operand, this.known)) : [];
-      return inputs.length ? inputs : [{ kind: "data", op }];
+      return inputs.length ? inputs : [{ kind: isPure ? "no-rule" : "data", op }];
     }
     const sizes = op.operands.flatMap((operand) => (isSmall(operand) ? [] : unknownSizes(operand)));
     // Lowered ops are built with their types, so their rules need not follow sizes.

@@ -41,6 +41,8 @@ export class Sweep {
   readonly taken = new Map<Operation, number>();
   /** The types that each loop has been widened to. Starting from them keeps nested loops polynomial. */
   readonly loopTypes = new Map<Operation, readonly Type[]>();
+  /** The ops that may do shape arithmetic. */
+  readonly arithmetic = new Set<Operation>();
   private readonly schedule = new Schedule();
 
   constructor(
@@ -115,6 +117,7 @@ export class Sweep {
 
   private simple(op: Operation): void {
     const { values } = this;
+    if (op.definition.rules.foldInts && op.results[0]?.element.kind === "integer") this.arithmetic.add(op);
     if (this.isDone(op) || !isRefinable(op)) return;
     for (const result of values.hints.size ? op.results : [])
       values.tryRefine(result, values.hints.get(result) ?? result.type);

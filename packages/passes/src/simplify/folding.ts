@@ -12,6 +12,7 @@ import {
   Trait,
   Value,
 } from "@passmill/ir";
+import { factOfInts } from "../analysis/constants.ts";
 import { canStandFor, hasLooseTypes, type TypedRewriter } from "./typed-rewriter.ts";
 
 /**
@@ -44,9 +45,13 @@ export function foldUses(op: Operation, rewriter: TypedRewriter, known: Knowledg
 function foldedResults(op: Operation, known: Knowledge): readonly Folded[] | undefined {
   if (op.has(Trait.Constant)) return undefined;
   if (op.has(Trait.Identity) && op.operands.every(constantOf)) return op.operands.flatMap((it) => constantOf(it) ?? []);
-  if (!op.definition.rules.fold) return undefined;
+  const { definition, results } = op;
+  const { fold, foldInts } = definition.rules;
+  if (!fold && !foldInts) return undefined;
   try {
-    return foldOp(op, known);
+    if (fold || results.length !== 1) return foldOp(op, known);
+    const { constant } = factOfInts(op.result, foldInts?.(definition.view(op), op, known, 0));
+    return constant && [constant];
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;
