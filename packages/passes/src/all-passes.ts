@@ -3,6 +3,9 @@
 export { inline } from "./calls/inline.ts";
 export { guaranteeOneUse } from "./calls/one-use.ts";
 export { pruneSignatures } from "./calls/prune-signatures.ts";
+export { tensorListOpsDecomposition } from "./carry/lists/decomposition.ts";
+export { tensorArrayOpsDecomposition } from "./carry/stores/arrays.ts";
+export { stackOpsDecomposition } from "./carry/stores/stacks.ts";
 export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
@@ -22,6 +25,3 @@ export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
 export { symbolDce } from "./symbol-dce.ts";
 export { decomposeResourceOps } from "./variable-updates/decompose.ts";
-export { tensorListOpsDecomposition } from "./carry/lists/decomposition.ts";
-export { tensorArrayOpsDecomposition } from "./carry/stores/arrays.ts";
-export { stackOpsDecomposition } from "./carry/stores/stacks.ts";

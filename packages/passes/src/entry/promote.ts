@@ -93,14 +93,14 @@ function promote(fn: Operation, program: Program, saved: boolean): void {
     });
   }
   if (!variables.size || program.hasErrors) return;
+  for (const { argument, type } of variables.values()) argument.setType(type);
   forwardValues(fn, variables, program, saved);
 
   const { terminator } = body;
   const results = [...terminator.operands];
   const dropped = new Set<number>();
-  for (const { argument, type, isAdded, attributes, isRead, written } of variables.values()) {
+  for (const { argument, isAdded, attributes, isRead, written } of variables.values()) {
     const isKept = isRead || !isAdded || (saved && written !== undefined);
-    argument.setType(type);
     if (!isKept) dropped.add(argument.index);
     inputs[argument.index] = written ? attributes.with(ALIASING_OUTPUT, integerAttr(results.length)) : attributes;
     if (!written) continue;
@@ -151,7 +151,7 @@ function withSavedValue(attributes: DictionaryAttr, program: Program): Dictionar
   return attributes.with(RESOURCE_NAME, stringAttr(name)).with(INITIAL_VALUE, value);
 }
 
-/** Gives each read the value that was last assigned, or else the argument, whose type is about to become the value's. */
+/** Gives each read the value that was last assigned, or else the argument. */
 function forwardValues(fn: Operation, variables: ReadonlyMap<Value, Variable>, program: Program, saved: boolean): void {
   const rewriter = new Rewriter();
   for (const op of fn.body.ops()) {
@@ -169,8 +169,7 @@ function forwardValues(fn: Operation, variables: ReadonlyMap<Value, Variable>, p
     } else if (tf.ReadVariableOp.is(op)) {
       variable.isRead ||= !written;
       const value = written ?? argument;
-      const isExact = (written?.type ?? type) === op.result.type;
-      rewriter.before(op).replace(op, [isExact ? value : rewriter.value(tf.Cast, { x: value }, op.result.type)]);
+      rewriter.before(op).replace(op, [rewriter.cast("tf", value, op.result.type)]);
     }
   }
 }
