@@ -160,6 +160,7 @@ function parseReduce(parser: OpParser, state: OpState): void {
   if (inputs.length !== 1 || combiner?.dialect !== dialect || !(combiner.traits & Trait.Commutative)) {
     parser.fail(`'applies' takes one input and a commutative ${dialect} op`, applied.at);
   }
+  if (types[0].kind !== "tensor") parser.fail(`cannot reduce a ${types[0].text}`, inputs[0].at);
   const scalar = scalarOf(types[0]);
   const block = new Block([scalar, scalar]);
   const combined = new Operation(combiner, [...block.arguments], [scalar], NO_ATTRIBUTES, location);
@@ -190,7 +191,7 @@ function appliedOp({ operands, body, definition }: Operation): Operation | undef
   const { first, last, arguments: args } = body;
   if (operands.length !== 2 || !first || !last || first.next !== last) return undefined;
   if (!first.has(Trait.Commutative) || first.definition.dialect !== definition.dialect) return undefined;
-  const scalar = scalarOf(operands[0].type);
+  const scalar = operands[0].type.kind === "tensor" && scalarOf(operands[0].type);
   const isPlain = !first.attributes.size && !last.attributes.size && last.operands[0] === first.result;
   const takesArguments = args.every((argument, i) => argument.type === scalar && argument === first.operands[i]);
   return isPlain && takesArguments && first.result.type === scalar ? first : undefined;
