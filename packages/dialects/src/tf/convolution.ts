@@ -11,8 +11,9 @@ import {
   type Type,
   type Value,
 } from "@passmill/ir";
+import { productOfSizes } from "./index-operands.ts";
 import { requireRank } from "./operands.ts";
-import { agreedSize, shapedAs, sizeProduct, sizesIn } from "./ranks.ts";
+import { agreedSize, shapedAs, sizesIn } from "./ranks.ts";
 import {
   anyPadding,
   type ImageLayout,
@@ -45,14 +46,19 @@ export function convolutionGeometry(filter: Shape, attributes: ConvolutionAttrib
 }
 
 /** A depthwise filter is [spatial..., features, multiplier], and each input feature is a group. */
-function convolvedShape(input: Shape, filter: Shape, attributes: ConvolutionAttributes, depthwise: boolean): Shape {
+export function convolvedShape(
+  input: Shape,
+  filter: Shape,
+  attributes: ConvolutionAttributes,
+  depthwise: boolean,
+): Shape {
   const { layout, axes } = convolutionGeometry(filter, attributes);
   const spatial = layout.spatial.map((axis) => windowCount(input[axis], axes[axis]));
   const features = input[layout.feature];
   const [perGroup, outputs] = filter.slice(-2);
   if (depthwise) {
     const groups = agreedSize(features, perGroup, "feature counts in its input and filter");
-    return inLayout(layout, input[0], spatial, sizeProduct(groups, outputs));
+    return inLayout(layout, input[0], spatial, productOfSizes([groups, outputs]));
   }
   if (features > 0 && perGroup !== DYNAMIC && features % perGroup !== 0) {
     invalid(`has ${features} input features, which do not split into groups of the filter's ${perGroup}`);
@@ -65,7 +71,7 @@ interface Forward extends ConvolutionAttributes {
   readonly filter: Value;
 }
 
-function forwardRule(rank: number, depthwise = false): (view: Forward) => Type {
+export function convolutionRule(rank: number, depthwise = false): (view: Forward) => Type {
   return (view) => {
     const input = requireRank(view.input, rank, "input");
     return shapedAs(view.input, convolvedShape(input, requireRank(view.filter, rank, "filter"), view, depthwise));
@@ -111,20 +117,20 @@ function filterGradientRule(rank: number): (view: FilterGradient, op: unknown, k
 /** The gradients that take the operand itself in place of its sizes. */
 function gradientLike(operand: "input" | "filter", rank: number): (view: Forward & { out_backprop: Value }) => Type {
   return (view) => {
-    forwardRule(rank)(view);
+    convolutionRule(rank)(view);
     requireRank(view.out_backprop, rank, "out_backprop");
     return shapedAs(view.out_backprop, requireRank(view[operand], rank, operand));
   };
 }
 
-const depthwise = {
+export const depthwiseAttributes = {
   strides: perAxisAttribute,
   padding: anyPadding,
   explicit_paddings: perAxisAttribute.or([]),
   data_format: imageFormat,
   dilations: perAxisAttribute.or([1, 1, 1, 1]),
 };
-const planar = { ...depthwise, use_cudnn_on_gpu: attr.bool.or(true) };
+const planar = { ...depthwiseAttributes, use_cudnn_on_gpu: attr.bool.or(true) };
 const channelsLastVolume = {
   strides: perAxisAttribute,
   padding: implicitPadding,
@@ -137,20 +143,20 @@ const FROM_INPUT_SIZES = ["input_sizes", "filter", "out_backprop"] as const;
 const FROM_FILTER_SIZES = ["input", "filter_sizes", "out_backprop"] as const;
 const FROM_OPERANDS = ["input", "filter", "out_backprop"] as const;
 
-export const Conv2D = defineOp("tf.Conv2D", { operands: FORWARD, attributes: planar, infer: forwardRule(4) });
-export const Conv3D = defineOp("tf.Conv3D", { operands: FORWARD, attributes: volume, infer: forwardRule(5) });
+export const Conv2D = defineOp("tf.Conv2D", { operands: FORWARD, attributes: planar, infer: convolutionRule(4) });
+export const Conv3D = defineOp("tf.Conv3D", { operands: FORWARD, attributes: volume, infer: convolutionRule(5) });
 export const DepthwiseConv2dNative = defineOp("tf.DepthwiseConv2dNative", {
   operands: FORWARD,
-  attributes: depthwise,
+  attributes: depthwiseAttributes,
   traits: Trait.UncheckedShapes,
-  infer: forwardRule(4, true),
+  infer: convolutionRule(4, true),
 });
 
 /** Any number of spatial axes, behind any number of batch axes. */
 export const Conv = defineOp("tf.Conv", {
   operands: FORWARD,
   attributes: {
-    ...depthwise,
+    ...depthwiseAttributes,
     data_format: attr.oneOf("CHANNELS_LAST", "CHANNELS_FIRST").or("CHANNELS_LAST"),
     dilations: perAxisAttribute.or([]),
     batch_dims: attr.int.or(1),
@@ -189,7 +195,7 @@ export const Conv3DBackpropInputV2 = defineOp("tf.Conv3DBackpropInputV2", {
 });
 export const DepthwiseConv2dNativeBackpropInput = defineOp("tf.DepthwiseConv2dNativeBackpropInput", {
   operands: FROM_INPUT_SIZES,
-  attributes: depthwise,
+  attributes: depthwiseAttributes,
   infer: inputGradientRule(4),
 });
 
@@ -215,6 +221,6 @@ export const Conv3DBackpropFilterV2 = defineOp("tf.Conv3DBackpropFilterV2", {
 });
 export const DepthwiseConv2dNativeBackpropFilter = defineOp("tf.DepthwiseConv2dNativeBackpropFilter", {
   operands: FROM_FILTER_SIZES,
-  attributes: depthwise,
+  attributes: depthwiseAttributes,
   infer: filterGradientRule(4),
 });

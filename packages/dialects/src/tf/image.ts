@@ -13,8 +13,9 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { requireRank } from "./operands.ts";
-import { agreedSize, requireRankAtLeast, shapedAs, sizesIn } from "./ranks.ts";
+import { productOfSizes } from "./index-operands.ts";
+import { knownSize, requireRank } from "./operands.ts";
+import { agreedShape, agreedSize, requireRankAtLeast, shapedAs, sizesIn, smallerSize } from "./ranks.ts";
 
 const sampling = { align_corners: attr.bool.or(false), half_pixel_centers: attr.bool.or(false) };
 
@@ -46,15 +47,13 @@ export const ResizeArea = defineOp("tf.ResizeArea", {
   infer: ({ images, size }, _, known) => tensorType(resizedShape(images, size, known), f32),
 });
 
+function resizeGradientRule({ grads, original_image }: Record<"grads" | "original_image", Value>): Type {
+  requireRank(grads, 4, "grads");
+  return shapedAs(original_image, requireRank(original_image, 4, "original_image"));
+}
+
 function resizeGradient(name: string) {
-  return defineOp(name, {
-    operands: ["grads", "original_image"],
-    attributes: sampling,
-    infer({ grads, original_image }) {
-      requireRank(grads, 4, "grads");
-      return shapedAs(original_image, requireRank(original_image, 4, "original_image"));
-    },
-  });
+  return defineOp(name, { operands: ["grads", "original_image"], attributes: sampling, infer: resizeGradientRule });
 }
 
 export const ResizeBilinearGrad = resizeGradient("tf.ResizeBilinearGrad");
@@ -72,6 +71,49 @@ export const CropAndResize = defineOp("tf.CropAndResize", {
   attributes: { method: attr.oneOf("bilinear", "nearest").or("bilinear"), extrapolation_value: attr.float.or(0) },
   infer: ({ image, boxes, box_ind, crop_size }, _, known) =>
     tensorType([boxCount(boxes, box_ind, "box_ind"), ...resizedShape(image, crop_size, known).slice(1)], f32),
+});
+
+const projection = {
+  interpolation: attr.oneOf("NEAREST", "BILINEAR"),
+  fill_mode: attr.oneOf("CONSTANT", "REFLECT", "WRAP", "NEAREST").or("CONSTANT"),
+};
+const PROJECTION = ["images", "transforms", "output_shape"] as const;
+
+/** A transform is the first 8 entries of a 3 by 3 matrix that takes a result's (x, y, 1) to the input's. */
+function projectionRule(view: Record<(typeof PROJECTION)[number], Value>, _: unknown, known: Knowledge): Type {
+  agreedSize(requireRank(view.transforms, 2, "transforms")[1], 8, "given and expected lengths of a transform");
+  return shapedAs(view.images, resizedShape(view.images, view.output_shape, known));
+}
+
+export const ImageProjectiveTransformV2 = defineOp("tf.ImageProjectiveTransformV2", {
+  operands: PROJECTION,
+  attributes: projection,
+  infer: projectionRule,
+});
+
+export const ImageProjectiveTransformV3 = defineOp("tf.ImageProjectiveTransformV3", {
+  operands: [...PROJECTION, "fill_value"],
+  attributes: projection,
+  infer: projectionRule,
+});
+
+const filtering = {
+  kernel_type: attr
+    .oneOf("lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic")
+    .or("lanczos3"),
+  antialias: attr.bool.or(true),
+};
+
+export const ScaleAndTranslate = defineOp("tf.ScaleAndTranslate", {
+  operands: ["images", "size", "scale", "translation"],
+  attributes: filtering,
+  infer: ({ images, size }, _, known) => tensorType(resizedShape(images, size, known), f32),
+});
+
+export const ScaleAndTranslateGrad = defineOp("tf.ScaleAndTranslateGrad", {
+  operands: ["grads", "original_image", "scale", "translation"],
+  attributes: filtering,
+  infer: resizeGradientRule,
 });
 
 function colourType(images: Value, rank: number): Type {
@@ -137,5 +179,25 @@ export const NonMaxSuppressionV5 = defineOp("tf.NonMaxSuppressionV5", {
   infer(view, _, known) {
     const shape = selectedShape(view, known);
     return [tensorType(shape, i32), shapedAs(view.scores, shape), tensorType([], i32)];
+  },
+});
+
+/** Suppresses within each class of each image. Gives the best boxes, their scores and classes, and their number. */
+export const CombinedNonMaxSuppression = defineOp("tf.CombinedNonMaxSuppression", {
+  operands: ["boxes", "scores", "max_output_size_per_class", "max_total_size", "iou_threshold", "score_threshold"],
+  attributes: { pad_per_class: attr.bool.or(false), clip_boxes: attr.bool.or(true) },
+  results: 4,
+  infer(view, _, known) {
+    const [images, count, classes] = requireRank(view.scores, 3, "scores");
+    const boxes = requireRank(view.boxes, 4, "boxes");
+    const [batch] = agreedShape(
+      boxes,
+      [images, count, boxes[2] === 1 ? 1 : classes, 4],
+      "given and expected box shapes",
+    );
+    const total = knownSize(view.max_total_size, "max_total_size", known);
+    const perClass = knownSize(view.max_output_size_per_class, "max_output_size_per_class", known);
+    const kept = [batch, view.pad_per_class ? smallerSize(total, productOfSizes([perClass, classes])) : total];
+    return [tensorType([...kept, 4], f32), tensorType(kept, f32), tensorType(kept, f32), tensorType([batch], i32)];
   },
 });

@@ -18,6 +18,7 @@ export * from "./fake-quant.ts";
 export * from "./fft.ts";
 export * from "./fill.ts";
 export * from "./functions.ts";
+export * from "./fused.ts";
 export * from "./gather.ts";
 export * from "./generators.ts";
 export * from "./image.ts";

@@ -24,7 +24,7 @@ function productSizes(a: Shape, flipA: boolean, b: Shape, flipB: boolean): Shape
   return [rows, columns];
 }
 
-function matrixProduct(view: { a: Value; b: Value; transpose_a: boolean; transpose_b: boolean }): Shape {
+export function matrixProduct(view: { a: Value; b: Value; transpose_a: boolean; transpose_b: boolean }): Shape {
   return productSizes(requireRank(view.a, 2, "a"), view.transpose_a, requireRank(view.b, 2, "b"), view.transpose_b);
 }
 

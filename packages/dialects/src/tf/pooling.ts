@@ -1,8 +1,9 @@
 /** Pools and their gradients, and the other ops that slide a window with no filter to multiply by. */
 
 import { attr, DYNAMIC, defineOp, invalid, type Knowledge, type Type, tensorType, type Value } from "@passmill/ir";
+import { productOfSizes } from "./index-operands.ts";
 import { requireRank } from "./operands.ts";
-import { agreedSize, shapedAs, sizeProduct, sizesIn } from "./ranks.ts";
+import { agreedSize, shapedAs, sizesIn } from "./ranks.ts";
 import {
   anyPadding,
   imageFormat,
@@ -97,6 +98,12 @@ export const MaxPoolWithArgmax = defineOp("tf.MaxPoolWithArgmax", {
   },
 });
 
+export const MaxPoolGradWithArgmax = defineOp("tf.MaxPoolGradWithArgmax", {
+  operands: ["input", "grad", "argmax"],
+  attributes: { ...window, include_batch_in_index: attr.bool.or(false) },
+  infer: ({ input, grad, argmax }) => maxGradientType({ orig_input: input, orig_output: argmax, grad }, 4),
+});
+
 export const AvgPool = defineOp("tf.AvgPool", {
   operands: ["input"],
   attributes: planar,
@@ -174,7 +181,7 @@ function patchesType(input: Value, rank: number, view: PatchAttributes): Type {
   if (view.ksizes[0] !== 1 || view.ksizes[rank - 1] !== 1) {
     invalid(`takes patches over space only, but has ksizes [${view.ksizes.join(", ")}]`);
   }
-  return shapedAs(input, [...counts.slice(0, -1), sizeProduct(...view.ksizes, shape[rank - 1])]);
+  return shapedAs(input, [...counts.slice(0, -1), productOfSizes([...view.ksizes, shape[rank - 1]])]);
 }
 
 const patches = { ksizes: perAxisAttribute, strides: perAxisAttribute, padding: implicitPadding };

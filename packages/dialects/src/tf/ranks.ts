@@ -37,10 +37,6 @@ export function agreedShape(a: Shape | undefined, b: Shape | undefined, what: st
   return a.map((size, i) => (size === DYNAMIC ? b[i] : size));
 }
 
-export function sizeProduct(...sizes: number[]): number {
-  return sizes.includes(DYNAMIC) ? DYNAMIC : sizes.reduce((a, b) => a * b, 1);
-}
-
 export function smallerSize(a: number, b: number): number {
   return a === DYNAMIC || b === DYNAMIC ? DYNAMIC : Math.min(a, b);
 }

@@ -79,6 +79,17 @@ export const MatrixTriangularSolve = defineOp("tf.MatrixTriangularSolve", {
   infer: ({ matrix, rhs }) => solutionType(matrix, rhs, broadcastShapes),
 });
 
+/** Least squares, or the solution of least norm where there are more unknowns than equations. */
+export const MatrixSolveLs = defineOp("tf.MatrixSolveLs", {
+  operands: ["matrix", "rhs", "l2_regularizer"],
+  attributes: { fast: attr.bool.or(true) },
+  infer({ matrix, rhs }) {
+    const [a, b] = [matricesOf(matrix, "matrix"), matricesOf(rhs, "rhs")];
+    if (a && b) agreedSize(a.rows, b.rows, "numbers of equations");
+    return shapedAs(rhs, a && b && [...sameBatch(a.batch, b.batch), a.columns, b.columns]);
+  },
+});
+
 /** Each of `packed` holds `rows` diagonals, one in each row. */
 function tridiagonalType(packed: readonly Value[], rows: number, rhs: Value): Type {
   const system = matricesOf(rhs, "rhs");
@@ -120,18 +131,36 @@ export const SelfAdjointEigV2 = defineOp("tf.SelfAdjointEigV2", {
   infer: ({ input, compute_v }) => [perSquare(input, 1), compute_v ? perSquare(input, 2) : undefined],
 });
 
+function singularTypes(input: Value, isFull: boolean): Type[] | undefined {
+  const matrices = matricesOf(input, "input");
+  if (!matrices) return undefined;
+  const { batch, rows, columns } = matrices;
+  const count = smallerSize(rows, columns);
+  const vectors = [rows, columns].map((size) => shapedAs(input, [...batch, size, isFull ? size : count]));
+  return [shapedAs(input, [...batch, count]), ...vectors];
+}
+
 /** Gives s, u and v, where input = u diag(s) v^H and s descends. */
 export const Svd = defineOp("tf.Svd", {
   operands: ["input"],
   attributes: { compute_uv: attr.bool.or(true), full_matrices: attr.bool.or(false) },
   results: 3,
-  infer({ input, compute_uv, full_matrices }) {
-    const matrices = matricesOf(input, "input");
-    if (!matrices) return undefined;
-    const { batch, rows, columns } = matrices;
-    const count = smallerSize(rows, columns);
-    const vectors = (size: number): Type | undefined =>
-      compute_uv ? shapedAs(input, [...batch, size, full_matrices ? size : count]) : undefined;
-    return [shapedAs(input, [...batch, count]), vectors(rows), vectors(columns)];
-  },
+  infer: ({ input, compute_uv, full_matrices }) =>
+    singularTypes(input, full_matrices)?.map((type, i) => (compute_uv || i === 0 ? type : undefined)),
+});
+
+const iteration = { max_iter: attr.int, epsilon: attr.float };
+
+export const XlaSelfAdjointEig = defineOp("tf.XlaSelfAdjointEig", {
+  operands: ["a"],
+  attributes: { ...iteration, lower: attr.bool },
+  results: 2,
+  infer: ({ a }) => [perSquare(a, 1), perSquare(a, 2)],
+});
+
+export const XlaSvd = defineOp("tf.XlaSvd", {
+  operands: ["a"],
+  attributes: { ...iteration, precision_config: attr.string },
+  results: 3,
+  infer: ({ a }) => singularTypes(a, true),
 });

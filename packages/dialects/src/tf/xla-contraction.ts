@@ -139,7 +139,7 @@ export function asHloConvolution(
   };
 }
 
-function convolutionRule(view: XlaConvolution, op: Operation, known: Knowledge) {
+function xlaConvolutionRule(view: XlaConvolution, op: Operation, known: Knowledge) {
   for (const name of ["window_strides", "lhs_dilation", "rhs_dilation"] as const) requireRank(view[name], 1, name);
   agreedSize(requireRank(view.padding, 2, "padding")[1], 2, "given and expected lengths of a padding pair");
   requireRank(view.feature_group_count, 0, "feature_group_count");
@@ -153,13 +153,13 @@ export const XlaConvV2 = defineOp("tf.XlaConvV2", {
   operands: CONVOLUTION,
   attributes: { ...protos, batch_group_count: attr.int.or(1) },
   traits: Trait.UncheckedShapes,
-  infer: convolutionRule,
+  infer: xlaConvolutionRule,
 });
 
 export const XlaConv = defineOp("tf.XlaConv", {
   operands: CONVOLUTION,
   attributes: protos,
   traits: Trait.UncheckedShapes,
-  infer: convolutionRule,
+  infer: xlaConvolutionRule,
   canonicalize: (view, op, rewriter) => respell(op, rewriter, XlaConvV2, { ...view, batch_group_count: 1 }),
 });

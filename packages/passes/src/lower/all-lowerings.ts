@@ -35,3 +35,6 @@ import "./gather.ts";
 import "./scatter.ts";
 import "./stateful-random.ts";
 import "./stateless-random.ts";
+import "./filter-resize.ts";
+import "./fused.ts";
+import "./warp.ts";

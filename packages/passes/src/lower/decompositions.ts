@@ -7,6 +7,7 @@ import { tf } from "@passmill/dialects";
 import { i1, type Type, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
+import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import {
   across,
@@ -27,7 +28,6 @@ import {
   withLine,
 } from "./matrices.ts";
 import type { Size } from "./sizes.ts";
-import { takeAlong } from "./window.ts";
 
 /** Jacobi's method converges quadratically, in about ten sweeps. The bound ends the loop on anything else. */
 const MAX_SWEEPS = 40;
@@ -125,7 +125,7 @@ class Tournament {
     const axis = hlo.rank(x) + side;
     const [c, s] = side === COLUMNS ? [cosine, sine] : [cosine, sine].map((it) => adjointOf(hlo, it));
     const pair = [hlo.sub(hlo.mul(c, p), hlo.mul(hlo.conj(s), q)), hlo.add(hlo.mul(s, p), hlo.mul(c, q))];
-    return hlo.size.note(takeAlong(hlo, hlo.concat(pair, axis), axis, this.seating()), hlo.sizes(x));
+    return hlo.size.note(gatherAlong(hlo, hlo.concat(pair, axis), this.seating(), axis), hlo.sizes(x));
   }
 
   /** Seat 0 stays, and the others move round: half -> 1 -> ... -> half - 1 -> width - 1 -> ... -> half. */
@@ -207,10 +207,11 @@ function omitted(hlo: Hlo, { element }: Value): Value {
   return hlo.splat([0], 0, element);
 }
 
-lower(tf.SelfAdjointEigV2, ({ input, compute_v }, hlo) => {
+/** The eigenvalues and eigenvectors of the Hermitian matrices that have the lower triangles of `input`. */
+function eigen(hlo: Hlo, input: Value): Value[] {
   const { element } = input;
   const sizes = hlo.sizes(input);
-  if (sizes.includes(0)) return [hlo.fill(sizes.slice(0, -1), 0, element), compute_v ? input : omitted(hlo, input)];
+  if (sizes.includes(0)) return [hlo.fill(sizes.slice(0, -1), 0, element), input];
   const [triangle, scale] = normalized(hlo, keepWhere(hlo, input, "LE"));
   const isLower = hlo.compare(indexOf(hlo, sizes, COLUMNS), "LE", indexOf(hlo, sizes, ROWS));
   const matrix = hlo.select(isLower, triangle, adjointOf(hlo, triangle));
@@ -225,7 +226,12 @@ lower(tf.SelfAdjointEigV2, ({ input, compute_v }, hlo) => {
   );
   const keys = hlo.real(mainDiagonal(hlo, diagonal));
   const values = valuesOf(hlo, sortedBy(hlo, keys, "LT", keys), scale, element);
-  return [values, compute_v ? hlo.convert(sortedBy(hlo, keys, "LT", vectors), element) : omitted(hlo, input)];
+  return [values, hlo.convert(sortedBy(hlo, keys, "LT", vectors), element)];
+}
+
+lower(tf.SelfAdjointEigV2, ({ input, compute_v }, hlo) => {
+  const [values, vectors] = eigen(hlo, input);
+  return [values, compute_v ? vectors : omitted(hlo, input)];
 });
 
 // Rotating the columns of A until they are orthogonal gives A V = U diag(s).
@@ -260,11 +266,18 @@ function singular(hlo: Hlo, input: Value, isFull: boolean): Value[] {
   ];
 }
 
-lower(tf.Svd, ({ input, compute_uv, full_matrices }, hlo) => {
+function singularOfAny(hlo: Hlo, input: Value, isFull: boolean): Value[] {
   const [rows, columns] = hlo.sizes(input).slice(-2);
   // The work grows with the square of the number of columns.
-  const isWide = typeof rows === "number" && typeof columns === "number" && rows < columns;
-  const [s, left, right] = singular(hlo, isWide ? adjointOf(hlo, input) : input, full_matrices);
-  if (!compute_uv) return [s, omitted(hlo, input), omitted(hlo, input)];
-  return isWide ? [s, right, left] : [s, left, right];
-});
+  if (typeof rows !== "number" || typeof columns !== "number" || rows >= columns) return singular(hlo, input, isFull);
+  const [s, v, u] = singular(hlo, adjointOf(hlo, input), isFull);
+  return [s, u, v];
+}
+
+lower(tf.Svd, ({ input, compute_uv, full_matrices }, hlo) =>
+  singularOfAny(hlo, input, full_matrices).map((result, i) => (compute_uv || i === 0 ? result : omitted(hlo, input))),
+);
+
+// `max_iter` and `epsilon` allow an approximate result, and these run to full precision.
+lower(tf.XlaSelfAdjointEig, ({ a, lower: isLower }, hlo) => eigen(hlo, isLower ? a : adjointOf(hlo, a)));
+lower(tf.XlaSvd, ({ a }, hlo) => singularOfAny(hlo, a, true));

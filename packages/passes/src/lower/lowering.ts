@@ -22,6 +22,18 @@ export function lower<View>(
   }
 }
 
+/** What another TensorFlow op lowers to, for an op that is defined in terms of it. Its shape rule gives its types. */
+export function lowerAs<Input>(hlo: Hlo, definition: OpDefinition<unknown, Input>, input: NoInfer<Input>): Value {
+  const op = hlo.rewriter.create(definition, input);
+  try {
+    const [first] = [lowerings.get(definition)?.(op, hlo) ?? []].flat();
+    if (!first) throw new Error(`${definition.name} has no lowering`);
+    return first;
+  } finally {
+    op.erase();
+  }
+}
+
 export function loweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
   return lowerings.get(definition);
 }

@@ -8,7 +8,7 @@ import { lower } from "./lowering.ts";
 
 /** Moves between a tensor and vectors that hold one value for each of its features. */
 class Features {
-  readonly axis: number;
+  private readonly axis: number;
   private readonly others: readonly number[];
 
   constructor(
@@ -62,17 +62,19 @@ interface Normalization {
   readonly epsilon: number;
 }
 
-// y = (x - mean) / sqrt(variance + epsilon) * scale + offset
-function normalize(hlo: Hlo, operand: Value, feature_index: number, normalization: Normalization): Value {
+/** (x - mean) / sqrt(variance + epsilon) * scale + offset, computed in the element type of the statistics. */
+export function normalizeFeatures(hlo: Hlo, x: Value, format: string, normalization: Normalization): Value {
+  const operand = hlo.convert(x, normalization.scale.element);
+  const feature_index = tf.imageLayout(format, hlo.rank(x)).feature;
   const y = hlo.rewriter.value(mhlo.batch_norm_inference, { ...normalization, operand, feature_index });
-  return hlo.size.note(y, hlo.sizes(operand));
+  return hlo.convert(hlo.size.note(y, hlo.sizes(x)), x.element);
 }
 
 lower([tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3], (view, hlo, op) => {
   const x = hlo.convert(view.x, view.scale.element);
   const features = new Features(hlo, x, view.data_format);
   const results = (mean: Value, variance: Value, ...running: Value[]): Value[] => {
-    const y = hlo.convert(normalize(hlo, x, features.axis, { ...view, mean, variance }), view.x.element);
+    const y = hlo.convert(normalizeFeatures(hlo, x, view.data_format, { ...view, mean, variance }), view.x.element);
     return [y, ...running, mean, variance, ...op.results.slice(5).map((result) => placeholder(hlo, result))];
   };
   if (!view.is_training) return results(view.mean, view.variance, view.mean, view.variance);
@@ -113,7 +115,7 @@ lower(
   tf.BatchNormWithGlobalNormalization,
   ({ x, m, v, beta, gamma, variance_epsilon, scale_after_normalization }, hlo) => {
     const scale = scale_after_normalization ? gamma : hlo.like(gamma, 1);
-    return normalize(hlo, x, 3, { scale, offset: beta, mean: m, variance: v, epsilon: variance_epsilon });
+    return normalizeFeatures(hlo, x, "NHWC", { scale, offset: beta, mean: m, variance: v, epsilon: variance_epsilon });
   },
 );
 

@@ -165,6 +165,20 @@ lower(tf.MaxPoolWithArgmax, (view, hlo, op) => {
   return firstMaxima(hlo, input, position, [], axesOf(hlo, input, view));
 });
 
+lower(tf.MaxPoolGradWithArgmax, ({ input, grad, argmax, include_batch_in_index }, hlo) => {
+  const { size } = hlo;
+  const sizes = hlo.sizes(input);
+  const perImage = size.value(size.product(sizes.slice(1)), argmax.element);
+  const image = hlo.iota(hlo.sizes(argmax), 0, argmax.element);
+  const indices = include_batch_in_index ? argmax : hlo.add(argmax, hlo.mul(image, perImage));
+  const numbers = { inserted_window_dims: [0], scatter_dims_to_operand_dims: [0], index_vector_dim: 4 };
+  const zeros = hlo.fill([size.product(sizes)], 0, grad.element);
+  return hlo.reshape(
+    hlo.scatter(zeros, indices, grad, numbers, (a, b) => hlo.add(a, b)),
+    sizes,
+  );
+});
+
 function maxSecondGradient(hlo: Hlo, { orig_input: x, grad }: MaxGradient, axes: Axes): Value {
   return firstMaxima(hlo, x, positions(hlo, hlo.sizes(x), 0, i32), [grad], axes)[2];
 }

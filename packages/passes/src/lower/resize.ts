@@ -7,10 +7,10 @@ import { tf } from "@passmill/dialects";
 import { f32, f64, i32, invalid, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
+import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
 import { Stage, type Staged } from "./staged.ts";
-import { takeAlong } from "./window.ts";
 
 interface Sampling {
   readonly align_corners: boolean;
@@ -121,7 +121,7 @@ function weighted(hlo: Hlo, x: Value, along: number, { f }: Axis, { weight }: Ta
 function gathering(hlo: Hlo, tapsOf: Taps): Step {
   return (x, along, axis) =>
     tapsOf(axis)
-      .map((tap) => weighted(hlo, takeAlong(hlo, x, along, axis.f.value(tap.index, i32)), along, axis, tap))
+      .map((tap) => weighted(hlo, gatherAlong(hlo, x, axis.f.value(tap.index, i32), along), along, axis, tap))
       .reduce((sum, term) => hlo.add(sum, term));
 }
 
@@ -171,15 +171,15 @@ function sizesIn(hlo: Hlo, size: Value): Size[] {
   return hlo.size.from(size, "size sets the result's shape");
 }
 
-// Written as low + (high - low) * t, an even region stays exactly even.
-function blend(hlo: Hlo, low: Value, high: Value, t: Value): Value {
+/** low + (high - low) * t, in which form an even region stays exactly even. */
+export function blend(hlo: Hlo, low: Value, high: Value, t: Value): Value {
   return hlo.add(low, hlo.mul(hlo.sub(high, low), t));
 }
 
 lower(tf.ResizeBilinear, (view, hlo) =>
   resample(hlo, hlo.convert(view.images, f32), sizesIn(hlo, view.size), view, (x, along, axis) => {
     const taps = linearTaps(axis);
-    const [low, high] = taps.map(({ index }) => takeAlong(hlo, x, along, axis.f.value(index, i32)));
+    const [low, high] = taps.map(({ index }) => gatherAlong(hlo, x, axis.f.value(index, i32), along));
     return blend(hlo, low, high, axis.f.spread(taps[1].weight, low, along));
   }),
 );
@@ -220,44 +220,4 @@ lower(tf.ResizeNearestNeighborGrad, (view, hlo) => {
   const { element } = view.images;
   const wide = hlo.convert(view.images, accumulatorOf(element));
   return hlo.convert(resample(hlo, wide, sizesIn(hlo, view.size), view, scattering(hlo, nearestTaps), true), element);
-});
-
-/** Where each box samples one axis of the image, as [box, sample]. Its corners are fractions of size - 1. */
-function cropPositions(hlo: Hlo, boxes: Value, corner: number, last: Value, samples: number): Value {
-  const sizes = [hlo.size.of(boxes, 0), samples];
-  const [start, end] = [corner, corner + 2].map((i) => hlo.sliceAxis(boxes, 1, i, i + 1));
-  if (samples === 1) return hlo.mul(hlo.mul(hlo.add(start, end), 0.5), last);
-  const step = hlo.div(hlo.mul(hlo.sub(end, start), last), samples - 1);
-  return hlo.add(hlo.mul(start, last), hlo.mul(hlo.iota(sizes, 1, f32), step));
-}
-
-lower(tf.CropAndResize, ({ image, boxes, box_ind, crop_size, method, extrapolation_value }, hlo) => {
-  const crop = hlo.requireInts(crop_size, "crop_size sets the result's shape");
-  const channels = hlo.size.of(image, 3);
-  const grid = [hlo.size.of(boxes, 0), ...crop];
-  if (grid.includes(0)) return hlo.fill([...grid, channels], 0, f32);
-  // All of these are [box, row, column, 1].
-  const lasts = [1, 2].map((axis) => hlo.size.value(hlo.size.sub(hlo.size.of(image, axis), 1), f32));
-  const [y, x] = lasts.map((last, i) =>
-    hlo.broadcastInDim(cropPositions(hlo, boxes, i, last, crop[i]), [...grid, 1], [0, i + 1]),
-  );
-  const batch = hlo.broadcastInDim(box_ind, [...grid, 1], [0]);
-  const numbers = {
-    offset_dims: [3],
-    collapsed_slice_dims: [0, 1, 2],
-    start_index_map: [0, 1, 2],
-    index_vector_dim: 3,
-  };
-  const pixels = (row: Value, column: Value): Value => {
-    const indices = hlo.concat([batch, hlo.convert(row, i32), hlo.convert(column, i32)], 3);
-    return hlo.convert(hlo.gather(image, indices, numbers, [1, 1, 1, channels]), f32);
-  };
-  const between = (at: Value, sample: (index: Value) => Value): Value => {
-    if (method === "nearest") return sample(hlo.unary(hlo.ops.round_nearest_afz, at));
-    const below = hlo.floor(at);
-    return blend(hlo, sample(below), sample(hlo.unary(hlo.ops.ceil, at)), hlo.sub(at, below));
-  };
-  const [inRows, inColumns] = [y, x].map((at, i) => hlo.and(hlo.compare(at, "GE", 0), hlo.compare(at, "LE", lasts[i])));
-  const sampled = between(y, (row) => between(x, (column) => pixels(row, column)));
-  return hlo.select(hlo.and(inRows, inColumns), sampled, extrapolation_value);
 });

@@ -1,7 +1,7 @@
 /** Softmax and the cross entropies. Narrow floats are worked on in f32. */
 
 import { tf } from "@passmill/dialects";
-import { i64, type Value } from "@passmill/ir";
+import type { Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -43,12 +43,7 @@ lower(tf.SoftmaxCrossEntropyWithLogits, (view, hlo) => {
 
 lower(tf.SparseSoftmaxCrossEntropyWithLogits, ({ features, labels }, hlo) => {
   const { shifted, powers, total } = exponentials(hlo, features);
-  const indices = labels.element.kind === "integer" && labels.element.width < 32 ? hlo.convert(labels, i64) : labels;
-  const isLabel = hlo.compare(
-    hlo.iota(hlo.sizes(features), 1, indices.element),
-    "EQ",
-    alongRows(hlo, indices, features),
-  );
+  const isLabel = hlo.compare(hlo.iota(hlo.sizes(features), 1, labels.element), "EQ", alongRows(hlo, labels, features));
   // A label that is out of range makes its row NaN, as on TensorFlow's accelerators.
   const checked = hlo.select(hlo.reduce(isLabel, [1], "any"), total, Number.NaN);
   const loss = hlo.sub(hlo.log(checked), hlo.reduce(hlo.select(isLabel, shifted, 0), [1], "sum"));

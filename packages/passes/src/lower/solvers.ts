@@ -3,7 +3,7 @@
 import { mhlo, tf } from "@passmill/dialects";
 import { i32, unsupported, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
-import { lower } from "./lowering.ts";
+import { lower, lowerAs } from "./lowering.ts";
 import {
   across,
   adjointOf,
@@ -100,6 +100,23 @@ lower(tf.MatrixSolve, ({ matrix, rhs, adjoint }, hlo) => solve(hlo, matrix, rhs,
 lower(tf.MatrixInverse, ({ input, adjoint }, hlo) =>
   solve(hlo, input, identity(hlo, hlo.sizes(input), input), adjoint),
 );
+
+// x = (A^H A + l2 I)^-1 A^H b for a tall A, and A^H (A A^H + l2 I)^-1 b for a wide one
+lower(tf.MatrixSolveLs, ({ matrix, rhs, l2_regularizer, fast }, hlo) => {
+  if (!fast) unsupported("unsupported-attribute", "sets fast to false", "Set fast, or use tf.linalg.pinv.");
+  const [rows, columns] = [ROWS, COLUMNS].map((side) => hlo.staticSize(matrix, side, "it chooses the method"));
+  const [a, b] = [matrix, rhs].map((operand) => widened(hlo, operand));
+  const times = (x: Value, y: Value, adj_x: boolean, adj_y = false): Value =>
+    lowerAs(hlo, tf.BatchMatMulV2, { x, y, adj_x, adj_y });
+  const isTall = rows >= columns;
+  const gram = times(a, a, isTall, !isTall);
+  const damped = hlo.add(
+    gram,
+    hlo.mul(identity(hlo, hlo.sizes(gram), gram), hlo.convert(l2_regularizer, gram.element)),
+  );
+  const x = isTall ? solve(hlo, damped, times(a, b, true), false) : times(a, solve(hlo, damped, b, false), true);
+  return hlo.convert(x, rhs.element);
+});
 
 function factorize(hlo: Hlo, input: Value): Elimination {
   return eliminate(hlo, widened(hlo, input), indexOf(hlo, hlo.sizes(input).with(COLUMNS, 1), ROWS));

@@ -3,6 +3,7 @@
 import type { Padding, tf } from "@passmill/dialects";
 import { DYNAMIC, invalid, shapeText, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
+import { gatherAlong } from "./gather.ts";
 import { type Size, shapeFor } from "./sizes.ts";
 
 /** A window laid along one axis of an input. */
@@ -71,15 +72,6 @@ export function padded(hlo: Hlo, x: Value, filler: Value, placements: readonly P
   );
 }
 
-/** `x[..., indices, ...]`: the axes of `indices` take the place of `axis`. Indices are clamped. */
-export function takeAlong(hlo: Hlo, x: Value, axis: number, indices: Value): Value {
-  const sizes = hlo.sizes(x);
-  const rank = hlo.rank(indices);
-  const offset_dims = sizes.flatMap((_, i) => (i === axis ? [] : [i < axis ? i : i + rank - 1]));
-  const numbers = { offset_dims, collapsed_slice_dims: [axis], start_index_map: [axis], index_vector_dim: rank };
-  return hlo.gather(x, indices, numbers, sizes.with(axis, 1));
-}
-
 /** Splits an axis that is already padded into [window, tap]. */
 export function unfold(hlo: Hlo, x: Value, axis: number, window: tf.WindowAxis, count: Size, taps: Size): Value {
   const { stride, dilation } = window;
@@ -91,5 +83,5 @@ export function unfold(hlo: Hlo, x: Value, axis: number, window: tf.WindowAxis, 
     const index = hlo.iota([count, taps], along);
     return step === 1 ? index : hlo.mul(index, step);
   };
-  return takeAlong(hlo, x, axis, hlo.add(steps(0, stride), steps(1, dilation)));
+  return gatherAlong(hlo, x, hlo.add(steps(0, stride), steps(1, dilation)), axis);
 }
