@@ -42,8 +42,8 @@ export const Minimum = binary("Minimum", REAL, {
 export const ClipByValue = defineOp("tf.ClipByValue", {
   operands: ["x", "low", "high"],
   ...elementwise(NUMBER | Quantized, {
-    int: (x, low, high) => larger(smaller(x, high), low),
-    float: (x, low, high) => Math.max(Math.min(x, high), low),
+    int: (x, low, high) => smaller(larger(x, low), high),
+    float: (x, low, high) => Math.min(Math.max(x, low), high),
   }),
 });
 

@@ -49,6 +49,15 @@ function simplifyDifference(op: Operation, rewriter: Rewriter): boolean {
   return negated !== undefined && respell(op, rewriter, AddV2, { x: op.operands[0], y: negated.x });
 }
 
+// -x c = x (-c)
+function simplifyProduct(op: Operation, rewriter: Rewriter): boolean {
+  const [x, y] = op.operands;
+  const [negated, factor] = Neg.is(x.op) ? [x, y] : [y, x];
+  const inner = negated.useCount === 1 ? Neg.match(negated.op) : undefined;
+  const opposite = inner && foldElements(NEGATE, [factor], factor.element, CONSTANTS);
+  return opposite ? respell(op, rewriter, Mul, { x: inner.x, y: constant(rewriter, opposite) }) : false;
+}
+
 /** A complex squared difference conjugates, and a shared difference would be computed twice. */
 function simplifySquare(op: Operation, rewriter: Rewriter): boolean {
   const [x] = op.operands;
@@ -98,7 +107,9 @@ function dropGuard(op: Operation, rewriter: Rewriter): boolean {
   return respell(op, rewriter, DivNoNan.is(op) ? Div : Mul, { x, y });
 }
 
-export const Neg = unary("Neg", NUMBER, { int: (x) => -x, float: (x) => -x, twice: "cancels" });
+const NEGATE: Kernel = { int: (x) => -x, float: (x) => -x };
+
+export const Neg = unary("Neg", NUMBER, { ...NEGATE, twice: "cancels" });
 export const Abs = unary("Abs", REAL, { int: (x) => (x < 0n ? -x : x), float: Math.abs, twice: "repeats" });
 export const Sign = unary("Sign", NUMBER, {
   int: (x) => (x < 0n ? -1n : x > 0n),
@@ -131,6 +142,7 @@ export const Mul = binary("Mul", NUMBER, {
   float: (x, y) => x * y,
   neutral: 1,
   commutative: true,
+  simplify: simplifyProduct,
 });
 export const SquaredDifference = binary("SquaredDifference", NUMBER, {
   int: (x, y) => (x - y) ** 2n,

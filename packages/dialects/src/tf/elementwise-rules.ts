@@ -1,16 +1,12 @@
 /** What the definitions of elementwise ops share. */
 
 import {
-  compatibleShapes,
   defineOp,
-  invalid,
   isStatic,
-  meetShapes,
   type Operation,
   type OpRules,
   type Rewriter,
   type Shape,
-  shapeText,
   splatOf,
   Trait,
   type Type,
@@ -20,6 +16,7 @@ import {
 import { absorbs, broadcastShapes } from "./broadcast.ts";
 import { foldElements, foldPartial, isSplatOf, type Kernel } from "./element-folding.ts";
 import { commonElement } from "./element-kinds.ts";
+import { agreedShape } from "./ranks.ts";
 
 export interface Elementwise extends Kernel {
   /** The result's element type, if it is not the operands'. */
@@ -40,14 +37,7 @@ export interface Elementwise extends Kernel {
 /** All that is known of the one shape that the values must have. */
 export function commonShape(values: readonly Value[]): Shape | undefined {
   let shape = values[0].shape;
-  for (let i = 1; i < values.length; i++) {
-    const other = values[i].shape;
-    if (other === shape) continue;
-    if (!compatibleShapes(shape, other)) {
-      invalid(`needs operands of one shape, but got ${shapeText(shape)} and ${shapeText(other)}`);
-    }
-    shape = meetShapes(shape, other);
-  }
+  for (let i = 1; i < values.length; i++) shape = agreedShape(shape, values[i].shape, "shapes of its operands");
   return shape;
 }
 

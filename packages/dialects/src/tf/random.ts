@@ -43,7 +43,13 @@ export const RandomUniform = defineOp("tf.RandomUniform", DRAW);
 export const RandomUniformInt = defineOp("tf.RandomUniformInt", { ...DRAW, operands: ["shape", ...BOUNDS] });
 export const RandomStandardNormal = defineOp("tf.RandomStandardNormal", DRAW);
 export const TruncatedNormal = defineOp("tf.TruncatedNormal", DRAW);
-export const RandomShuffle = defineOp("tf.RandomShuffle", { operands: ["value"], ...STATEFUL, infer: shuffledType });
+export const RandomShuffle = defineOp("tf.RandomShuffle", {
+  operands: ["value"],
+  ...STATEFUL,
+  infer: shuffledType,
+  fold: ({ value }, { result }) =>
+    value.shape && (value.shape[0] ?? 1) === 1 && value.type === result.type ? value : undefined,
+});
 export const Multinomial = defineOp("tf.Multinomial", {
   operands: ["logits", "num_samples"],
   ...STATEFUL,

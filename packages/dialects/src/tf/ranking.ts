@@ -2,15 +2,12 @@
 
 import {
   attr,
-  compatibleShapes,
   DYNAMIC,
   defineOp,
   i1,
   invalid,
-  meetShapes,
   type Operation,
   type Shape,
-  shapeText,
   type Type,
   tensorType,
   type Value,
@@ -18,6 +15,7 @@ import {
 import { isExactInt } from "./element-folding.ts";
 import { commonElement, elementAmong, Kind, REAL } from "./element-kinds.ts";
 import { checkedSize, knownSize, normalizeAxis, requireRank } from "./operands.ts";
+import { agreedSize } from "./ranks.ts";
 
 /** The shape with `k` elements left along `axis`. */
 function cutTo({ shape }: Value, k: number, axis = -1): Shape | undefined {
@@ -67,12 +65,7 @@ export const NthElement = defineOp("tf.NthElement", {
     tensorType(cutTo(input, knownSize(n, "n", known) + 1)?.slice(0, -1), elementAmong(input, REAL, "its input")),
 });
 
-/** The first dimension, which both shapes share. */
-function sharedRows(a: Shape, b: Shape): number {
-  const rows = [a.slice(0, 1), b.slice(0, 1)];
-  if (!compatibleShapes(rows[0], rows[1])) invalid(`needs as many rows in ${shapeText(a)} as in ${shapeText(b)}`);
-  return meetShapes(rows[0], rows[1])?.[0] ?? DYNAMIC;
-}
+const sharedRows = (a: Shape, b: Shape): number => agreedSize(a[0], b[0], "numbers of rows");
 
 function inTopType({ predictions, targets }: { predictions: Value; targets: Value }): Type {
   elementAmong(targets, Kind.Integer, "its targets");

@@ -130,11 +130,7 @@ lower(tf.Pow, ({ x, y }, hlo) => {
   ])[0];
 });
 
-// TensorFlow applies the lower bound last, which shows only where the bounds cross.
-lower(tf.ClipByValue, ({ x, low, high }, hlo) => {
-  const [least, most] = [low, high].map((bound) => uniformNumber(hlo, bound) ?? Number.NaN);
-  return least < most ? hlo.clamp(low, x, high) : hlo.max(hlo.min(x, high), low);
-});
+lower(tf.ClipByValue, ({ x, low, high }, hlo) => hlo.clamp(low, x, high));
 
 // (a x b)[i] = a[i + 1] b[i + 2] - a[i + 2] b[i + 1], with indices modulo 3
 lower(tf.Cross, (_, hlo, { operands }) => {

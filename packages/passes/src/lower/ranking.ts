@@ -3,28 +3,9 @@
 import { mhlo, tf } from "@passmill/dialects";
 import { i1, i32, i64, type Operation, type Type, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
-import { range } from "./builder-movement.ts";
+import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
-
-/** `x` at `indices` along `axis`. The two have the same size on every other axis. */
-function takeAlong(hlo: Hlo, x: Value, indices: Value, axis: number): Value {
-  const shape = hlo.shape(x);
-  const others = range(shape.length).filter((i) => i !== axis);
-  const numbers = {
-    collapsed_slice_dims: [axis],
-    start_index_map: [axis],
-    operand_batching_dims: others,
-    start_indices_batching_dims: others,
-    index_vector_dim: shape.length,
-  };
-  return hlo.gather(
-    x,
-    indices,
-    numbers,
-    shape.map((size) => (size === 0 ? 0 : 1)),
-  );
-}
 
 /** Sorts by the first input. A total order, with NaN above infinity, is the form that back ends take for a top-k. */
 function sorted(hlo: Hlo, inputs: readonly Value[], axis: number, descending: boolean): readonly Value[] {
@@ -42,11 +23,11 @@ function top(hlo: Hlo, op: Operation, k: Size, along = -1, descending = true): V
   const iota = hlo.iota(hlo.sizes(x), axis, i32);
   if (!indices.useCount)
     return [first(sorted(hlo, [x], axis, descending)[0]), hlo.convert(first(iota), indices.element)];
-  // The total order tells -0 from 0, which are a tie.
-  const keys = x.element.kind === "float" ? hlo.select(hlo.compare(x, "EQ", 0), 0, x) : x;
+  // The total order tells -0 from 0, which are a tie. Only ApproxTopK has another axis, and it may break ties any way.
+  const keys = x.element.kind === "float" && axis === hlo.rank(x) - 1 ? hlo.select(hlo.compare(x, "EQ", 0), 0, x) : x;
   const [best, places] = sorted(hlo, [keys, iota], axis, descending).map(first);
   return [
-    keys === x || !values.useCount ? best : takeAlong(hlo, x, places, axis),
+    keys === x || !values.useCount ? best : gatherAlong(hlo, x, places, axis, axis),
     hlo.convert(places, indices.element),
   ];
 }
@@ -77,7 +58,7 @@ function isInTop(hlo: Hlo, predictions: Value, targets: Value, k: Value): Value 
   const rows = sizes.slice(0, 1);
   if (sizes.includes(0)) return hlo.fill(rows, false, i1);
   const classes = hlo.broadcastTo(targets, rows);
-  const own = takeAlong(hlo, predictions, hlo.reshape(classes, [...rows, 1]), 1);
+  const own = gatherAlong(hlo, predictions, hlo.reshape(classes, [...rows, 1]), 1, 1);
   const above = hlo.reduce(hlo.convert(hlo.compare(predictions, "GT", own), k.element), [1], "sum");
   const exists = hlo.and(
     hlo.compare(classes, "GE", 0),

@@ -14,6 +14,7 @@ import {
 } from "@passmill/ir";
 import { accumulatorOf, type Hlo, limitsOf, REDUCERS } from "./builder.ts";
 import { range } from "./builder-movement.ts";
+import { gatherAlong, widenedIndices } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
 
@@ -48,7 +49,9 @@ function segmented(
     scatter_dims_to_operand_dims: [0],
     index_vector_dim: idRank,
   };
-  return hlo.scatter(empty, ids, hlo.convert(data, element), numbers, (a, b) => hlo.binary(REDUCERS[reducer], a, b));
+  return hlo.scatter(empty, widenedIndices(hlo, ids), hlo.convert(data, element), numbers, (a, b) =>
+    hlo.binary(REDUCERS[reducer], a, b),
+  );
 }
 
 /** How many elements each segment has, in the shape of `totals`. */
@@ -116,21 +119,9 @@ function lowerSparse(
 ): void {
   lower(definitions, ({ data, indices, segment_ids, num_segments }, hlo, op) => {
     const count = num_segments.length ? givenCount(hlo, num_segments[0]) : impliedCount(hlo, segment_ids, op);
-    const sums = segmented(hlo, takeRows(hlo, data, indices), segment_ids, count);
+    const sums = segmented(hlo, gatherAlong(hlo, data, indices, 0), segment_ids, count);
     return hlo.convert(finish(hlo, sums, segment_ids), data.element);
   });
-}
-
-/** The rows of `x` that a vector of indices names. */
-export function takeRows(hlo: Hlo, x: Value, indices: Value): Value {
-  const sizes = hlo.sizes(x);
-  const numbers = {
-    offset_dims: range(sizes.length - 1, 1),
-    collapsed_slice_dims: [0],
-    start_index_map: [0],
-    index_vector_dim: 1,
-  };
-  return hlo.gather(x, indices, numbers, sizes.with(0, 1));
 }
 
 lowerSparse([tf.SparseSegmentSum, tf.SparseSegmentSumWithNumSegments], (_, sums) => sums);

@@ -4,8 +4,8 @@ import { mhlo, tf } from "@passmill/dialects";
 import { i64, type OpDefinition, type Scalar, type Type, tensorType, unsupported, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo, limitsOf } from "./builder.ts";
 import { erfinv } from "./error-functions.ts";
+import { gatherAlong } from "./gather.ts";
 import { type Lowering, lower } from "./lowering.ts";
-import { takeRows } from "./segments.ts";
 import { type Size, shapeFor } from "./sizes.ts";
 import { sampleClasses } from "./stateless-random.ts";
 
@@ -70,5 +70,5 @@ lowerUnseeded(tf.RandomShuffle, ({ value }, hlo) => {
   const isVector = hlo.rank(value) === 1;
   const inputs = [between(hlo, [count], ...limitsOf(i64), i64), isVector ? value : hlo.iota([count], 0)];
   const [, shuffled] = hlo.sort(inputs, 0, ([a], [b]) => hlo.compare(a, "LT", b));
-  return isVector ? shuffled : takeRows(hlo, value, shuffled);
+  return isVector ? shuffled : gatherAlong(hlo, value, shuffled, 0);
 });

@@ -4,12 +4,12 @@ import { mhlo, tf } from "@passmill/dialects";
 import { f32, f64, i32, integerType, invalid, type Type, ui64, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
+import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import { widthOf } from "./numerics.ts";
 import { blocksAt, firstWords, joinWords, type Stream, seededStream, unsignedAt } from "./philox.ts";
 import { insertionPoints } from "./ranking.ts";
 import { runningSum } from "./reductions.ts";
-import { takeRows } from "./segments.ts";
 import type { Size } from "./sizes.ts";
 
 /** A vector of `count` numbers. */
@@ -165,5 +165,5 @@ lower(tf.StatelessShuffle, (view, hlo) => {
     const [atI, atJ] = [i, j].map((at) => hlo.dynamicSlice(order, [at], [1]));
     return [hlo.dynamicUpdateSlice(hlo.dynamicUpdateSlice(order, atJ, [i]), atI, [j])];
   });
-  return takeRows(hlo, view.value, order);
+  return gatherAlong(hlo, view.value, order, 0);
 });
