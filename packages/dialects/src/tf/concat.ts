@@ -1,6 +1,19 @@
 /** Ops that join tensors along an axis, and ops that cut them apart. */
 
-import { attr, DYNAMIC, elementCount, invalid, type Operation, type Shape, type Value } from "@passmill/ir";
+import {
+  attr,
+  CONSTANTS,
+  constantOf,
+  DYNAMIC,
+  elementCount,
+  invalid,
+  isStatic,
+  type Operation,
+  type Shape,
+  Trait,
+  type Value,
+} from "@passmill/ir";
+import { vectorConstant } from "./core.ts";
 import {
   dividedSize,
   shapeFromInts,
@@ -9,9 +22,13 @@ import {
   unknownDimensions,
   vectorOperand,
 } from "./index-operands.ts";
+import { Shape as ShapeOp } from "./measure.ts";
 import { normalizeAxis, requireRank } from "./operands.ts";
 import { agreedShape, requireRankAtLeast } from "./ranks.ts";
-import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
+import { defineRearrangement, offsetIn, type Placement, placementsOf, positionsOf } from "./rearrangement.ts";
+import { cutAfterUnary, joinBeforeBinary, joinBeforeUnary } from "./regrouping.ts";
+import { Reshape } from "./reshape.ts";
+import { respell } from "./respell.ts";
 
 function expectSome(values: readonly Value[]): void {
   if (!values.length) invalid("needs at least one tensor to join");
@@ -20,7 +37,15 @@ function expectSome(values: readonly Value[]): void {
 function concatenated(values: readonly Value[], dimension: number | undefined): Placement {
   expectSome(values);
   const rank = values.find((value) => value.shape)?.shape?.length;
-  if (rank === undefined || dimension === undefined) return { shape: unknownDimensions(rank), sources: values };
+  // TensorFlow reads a concatenation of scalars, and fails only when it runs.
+  if (!rank) return { shape: undefined, sources: values };
+  if (dimension === undefined) {
+    const varies = (axis: number): boolean =>
+      new Set(values.map(({ shape }) => shape?.[axis] ?? DYNAMIC).filter((size) => size !== DYNAMIC)).size > 1;
+    const varying = Array.from({ length: rank }, (_, axis) => axis).filter(varies);
+    if (varying.length > 1) invalid(`joins along one axis, but its operands differ along [${varying.join(", ")}]`);
+    return { shape: unknownDimensions(rank), sources: values };
+  }
   const axis = normalizeAxis(dimension, rank);
   let others = unknownDimensions(rank);
   for (const { shape } of values) {
@@ -37,13 +62,35 @@ function concatenated(values: readonly Value[], dimension: number | undefined): 
 
 export const ConcatV2 = defineRearrangement("tf.ConcatV2", {
   operands: ["...values", "axis"],
+  traits: Trait.UncheckedShapes,
   place: ({ values, axis }, known) => concatenated(values, singleOperand("axis", axis, known)),
+  canonicalize({ values, axis }, op, rewriter) {
+    if (joinBeforeUnary(op, values, rewriter)) return true;
+    const dimension = constantOf(axis)?.splatNumber();
+    if (dimension !== -1 && dimension !== (values[0].shape?.length ?? 0) - 1) return false;
+    return joinBeforeBinary(op, values, rewriter, (scalars) => rewriter.value(Pack, { values: scalars, axis: 0 }));
+  },
 });
 
 export const Concat = defineRearrangement("tf.Concat", {
   operands: ["concat_dim", "...values"],
+  traits: Trait.UncheckedShapes,
   place: ({ concat_dim, values }, known) => concatenated(values, singleOperand("concat_dim", concat_dim, known)),
+  canonicalize: ({ concat_dim, values }, op, rewriter) => respell(op, rewriter, ConcatV2, { values, axis: concat_dim }),
 });
+
+/** The Shape op's result that `sizes` are, one by one, if they are. */
+function repackedShape(sizes: readonly Value[]): Value | undefined {
+  const placements = sizes.map(({ op, index }) => op && placementsOf(op, CONSTANTS)?.[index]);
+  const source = placements.find((placement) => placement)?.sources[0];
+  const shape = ShapeOp.match(source?.op)?.input.shape;
+  if (shape?.length !== sizes.length) return undefined;
+  const matches = (placement: Placement | undefined, axis: number): boolean =>
+    placement
+      ? placement.sources[0] === source && positionsOf(placement)?.[0] === axis
+      : shape[axis] !== DYNAMIC && constantOf(sizes[axis])?.splatNumber() === shape[axis];
+  return placements.every(matches) ? source : undefined;
+}
 
 export const Pack = defineRearrangement("tf.Pack", {
   operands: ["...values"],
@@ -62,6 +109,16 @@ export const Pack = defineRearrangement("tf.Pack", {
       locate: values.length === 1 ? "in-order" : locate,
     };
   },
+  canonicalize({ values }, op, rewriter) {
+    const { shape, element } = op.result;
+    const whole = element.kind === "integer" && shape?.length === 1 ? repackedShape(values) : undefined;
+    if (whole) {
+      rewriter.replace(op, [whole]);
+      return true;
+    }
+    if (values.length > 1 || !shape || !isStatic(shape) || shape.length === 1) return false;
+    return respell(op, rewriter, Reshape, { tensor: values[0], shape: vectorConstant(rewriter, shape) });
+  },
 });
 
 /** Ops that are built without result types take the count from their operands, where those show it. */
@@ -74,11 +131,12 @@ export const Unpack = defineRearrangement("tf.Unpack", {
   operands: ["value"],
   attributes: { axis: attr.int.or(0) },
   results: "variadic",
+  canonicalize: (_, op, rewriter) => cutAfterUnary(op, rewriter),
   place({ value, axis: dimension }, _, op) {
     const { shape } = value;
     if (!shape) return op.results.map(() => ({ shape, sources: [value] }));
     const axis = normalizeAxis(dimension, shape.length);
-    const count = partCount(op, shape[axis] === DYNAMIC ? 0 : shape[axis]);
+    const count = partCount(op, shape[axis]);
     if (shape[axis] !== DYNAMIC && shape[axis] !== count) {
       invalid(`has ${count} results for axis ${axis}, whose size is ${shape[axis]}`);
     }
@@ -161,4 +219,9 @@ export const SplitV = defineRearrangement("tf.SplitV", {
       return lengths.map((length) => (length === DYNAMIC ? rest : length));
     });
   },
+});
+
+export const ParallelConcat = defineRearrangement("tf.ParallelConcat", {
+  operands: ["...values"],
+  place: ({ values }) => concatenated(values, 0),
 });

@@ -39,6 +39,10 @@ function identity(name: string) {
 export const Identity = identity("tf.Identity");
 export const StopGradient = identity("tf.StopGradient");
 export const Snapshot = identity("tf.Snapshot");
+export const DeepCopy = identity("tf.DeepCopy");
+export const GuaranteeConst = identity("tf.GuaranteeConst");
+/** One that is fed has become an argument by now. */
+export const PlaceholderWithDefault = identity("tf.PlaceholderWithDefault");
 
 export const PreventGradient = defineOp("tf.PreventGradient", {
   operands: ["input"],

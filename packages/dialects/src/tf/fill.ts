@@ -17,7 +17,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { representable, shapeFromInts, sharedElement, singleOperand } from "./index-operands.ts";
+import { representable, shapeFromInts, sharedElement } from "./index-operands.ts";
 import { knownShape, requireRank } from "./operands.ts";
 import { defineRearrangement } from "./rearrangement.ts";
 
@@ -37,8 +37,8 @@ function splatIfStatic(shape: Shape | undefined, element: Type, value: number): 
 export const Empty = defineOp("tf.Empty", {
   operands: ["shape"],
   attributes: { init: attr.bool.or(false) },
-  infer: ({ shape }, op, known) => tensorType(knownShape(shape, "shape", known), op.result.element),
-  fold: ({ shape }, op, known) => splatIfStatic(knownShape(shape, "shape", known), op.result.element, 0),
+  infer: ({ shape }, op, known) => tensorType(shapeFromInts("shape", known.ints(shape)), op.result.element),
+  fold: ({ shape }, op, known) => splatIfStatic(shapeFromInts("shape", known.ints(shape)), op.result.element, 0),
 });
 
 type Bounds = Readonly<Record<"start" | "limit" | "delta", Value>>;
@@ -100,6 +100,6 @@ export const LinSpace = defineOp("tf.LinSpace", {
   infer({ start, stop, num }, _, known) {
     requireRank(start, 0, "start");
     requireRank(stop, 0, "stop");
-    return tensorType(shapeFromInts("num", [singleOperand("num", num, known)]), sharedElement([start, stop]));
+    return tensorType(shapeFromInts("num", [known.ints(num)?.[0]]), sharedElement([start, stop]));
   },
 });

@@ -8,9 +8,11 @@ import {
   invalid,
   type Knowledge,
   shapeText,
+  Trait,
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { scalarConstant } from "./core.ts";
 import {
   completeInts,
   requireIntegers,
@@ -22,6 +24,7 @@ import {
 import { normalizeAxis, requireRank } from "./operands.ts";
 import { agreedShape, requireRankAtLeast } from "./ranks.ts";
 import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
+import { respell } from "./respell.ts";
 
 /** The number of leading axes that the indices share with the data. A negative one counts back from their rank. */
 export function batchAxisCount(batch_dims: number, indicesRank: number): number {
@@ -60,6 +63,7 @@ function gathered(
 export const GatherV2 = defineRearrangement("tf.GatherV2", {
   operands: ["params", "indices", "axis"],
   attributes: { batch_dims: attr.int.or(0) },
+  traits: Trait.UncheckedShapes,
   place: ({ params, indices, axis, batch_dims }, known) =>
     gathered(params, indices, singleOperand("axis", axis, known), batch_dims, known),
 });
@@ -67,7 +71,10 @@ export const GatherV2 = defineRearrangement("tf.GatherV2", {
 export const Gather = defineRearrangement("tf.Gather", {
   operands: ["params", "indices"],
   attributes: { validate_indices: attr.bool.or(true) },
+  traits: Trait.UncheckedShapes,
   place: ({ params, indices }, known) => gathered(params, indices, 0, 0, known),
+  canonicalize: ({ params, indices }, op, rewriter) =>
+    respell(op, rewriter, GatherV2, { params, indices, axis: scalarConstant(rewriter, 0), batch_dims: 0 }),
 });
 
 /** What an index outside the tensor does. With any policy but "IGNORE" the result is undefined. */
@@ -114,4 +121,10 @@ export const OneHot = defineOp("tf.OneHot", {
     const shape = indices.shape?.toSpliced(normalizeAxis(axis, indices.shape.length + 1), 0, ...sizes);
     return tensorType(shape, sharedElement([on_value, off_value]));
   },
+});
+
+export const UnravelIndex = defineOp("tf.UnravelIndex", {
+  operands: ["indices", "dims"],
+  infer: ({ indices, dims }) =>
+    tensorType(indices.shape && [...requireRank(dims, 1, "dims"), ...indices.shape], sharedElement([indices, dims])),
 });

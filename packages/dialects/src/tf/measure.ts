@@ -2,6 +2,7 @@
 
 import {
   attr,
+  compatibleShapes,
   type DenseAttr,
   DYNAMIC,
   defineOp,
@@ -10,6 +11,7 @@ import {
   i32,
   invalid,
   type Knowledge,
+  meetShapes,
   type Operation,
   type PartialInts,
   type Shape,
@@ -17,8 +19,10 @@ import {
   shapeText,
   type Type,
   tensorType,
+  typesOf,
   type Value,
 } from "@passmill/ir";
+import { constant } from "./core.ts";
 import {
   intsFromShape,
   isComplete,
@@ -66,6 +70,21 @@ export const ShapeN = defineOp("tf.ShapeN", {
   infer: ({ input }, op) => input.map(({ shape }, i) => shapeType(shape, countType(op, i))),
   fold: ({ input }, op) => whole(input.map(({ shape }, i) => vectorConstantOf(sizesOf(shape), countType(op, i)))),
   foldInts: ({ input }, _op, _known, index) => sizesOf(input[index]?.shape),
+  canonicalize({ input }, op, rewriter) {
+    const constants = input.map(({ shape }, i) => vectorConstantOf(sizesOf(shape), countType(op, i)));
+    const open = op.results.filter(({ index }) => !constants[index]);
+    if (open.length === input.length && open.length > 1) return false;
+    const operands = open.map(({ index }) => input[index]);
+    const measured = open.length
+      ? rewriter.createRaw(open.length > 1 ? op.definition : ShapeOp, operands, typesOf(open), op.attributes).results
+      : [];
+    let next = 0;
+    rewriter.replace(
+      op,
+      constants.map((value) => (value ? constant(rewriter, value) : measured[next++])),
+    );
+    return true;
+  },
 });
 
 function counting(name: string, count: (shape: Shape | undefined) => number) {
@@ -86,7 +105,9 @@ export const EnsureShape = defineRearrangement("tf.EnsureShape", {
   operands: ["input"],
   attributes: { shape: shapeAttribute },
   place({ input, shape: { dimensions } }) {
-    const shape = agreedShape(input.shape, dimensions, "shapes in its operand and 'shape'");
+    // The check is the op's purpose, so one that must fail is still valid. It cannot be lowered.
+    if (!compatibleShapes(input.shape, dimensions)) return { shape: dimensions, sources: [input] };
+    const shape = meetShapes(input.shape, dimensions);
     return { shape, sources: [input], locate: "in-order", isIdentity: sameShape(shape, input.shape) };
   },
 });

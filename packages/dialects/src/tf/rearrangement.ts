@@ -5,10 +5,13 @@
 
 import {
   type AttributeCodec,
+  CONSTANTS,
+  constantOf,
   type DenseAttr,
   DYNAMIC,
   defineOp,
   denseFromBytes,
+  denseOf,
   elementCount,
   elementSize,
   type Folded,
@@ -22,12 +25,14 @@ import {
   type OpSpec,
   type OpView,
   type PartialInts,
+  type Rewriter,
   type Shape,
   type Type,
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { sharedElement } from "./index-operands.ts";
+import { Const } from "./core.ts";
+import { isComplete, sharedElement } from "./index-operands.ts";
 import { withoutRef } from "./types.ts";
 
 /** What `Placement.locate` gives for an element that is zero. */
@@ -74,12 +79,10 @@ export function defineRearrangement<
       }
       return folded;
     },
-    foldInts(view, op, known, index) {
-      const result = op.results.at(index);
-      if (result?.element.kind !== "integer" || (result.shape && result.shape.length > 1)) return undefined;
-      return placedInts(placements(view, known, op)[index], known);
-    },
+    foldInts: (view, op, known, index) => holdsSizes(op.results[index]) ? placedInts(placements(view, known, op)[index], known) : undefined,
     ...spec,
+    canonicalize: (view, op, rewriter) =>
+      foldKnownSizes(op, rewriter) || (spec.canonicalize?.(view, op, rewriter) ?? false),
   });
   plans.set(definition, (op, known) => placements(definition.view(op), known, op));
   return definition;
@@ -88,6 +91,31 @@ export function defineRearrangement<
 /** Where each result of `op` comes from, if it only moves elements. */
 export function placementsOf(op: Operation, known: Knowledge): readonly Placement[] | undefined {
   return plans.get(op.definition)?.(op, known);
+}
+
+/** Whether it may be a size or a shape. */
+function holdsSizes({ element, shape }: Value): boolean {
+  return element.kind === "integer" && (shape?.length ?? 0) <= 1;
+}
+
+/** Knows constants, and the partly known elements of what the op before computes from constants and types. */
+const NEARBY: Knowledge = {
+  constant: constantOf,
+  ints(value) {
+    const { op } = value;
+    const ints = op?.definition.rules.foldInts?.(op.definition.view(op), op, CONSTANTS, value.index);
+    return ints ?? CONSTANTS.ints(value);
+  },
+};
+
+/** The static sizes that are taken from a partly known shape are a constant. */
+function foldKnownSizes(op: Operation, rewriter: Rewriter): boolean {
+  const placement = op.results.length === 1 && holdsSizes(op.result) ? placementsOf(op, CONSTANTS)?.[0] : undefined;
+  const ints = placement && placedInts(placement, NEARBY);
+  if (!placement || !isComplete(ints)) return false;
+  const { type, element } = op.result;
+  rewriter.replace(op, [rewriter.value(Const, { value: denseOf(tensorType(placement.shape, element), ints) }, type)]);
+  return true;
 }
 
 function typeOf({ shape, sources }: Placement): Type {

@@ -2,15 +2,18 @@
 
 import {
   attr,
+  CONSTANTS,
   DYNAMIC,
   defineOp,
   elementCount,
   invalid,
+  isStatic,
   type Knowledge,
   type PartialInts,
   type Shape,
   sameShape,
   shapeText,
+  Trait,
   tensorType,
   type Value,
 } from "@passmill/ir";
@@ -26,6 +29,7 @@ import {
   singleOperand,
   vectorOperand,
 } from "./index-operands.ts";
+import { Shape as ShapeOp } from "./measure.ts";
 import { knownShape, normalizeAxis, requireRank } from "./operands.ts";
 import { agreedShape } from "./ranks.ts";
 import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
@@ -42,6 +46,8 @@ function reshapedShape(from: Shape | undefined, sizes: PartialInts): Shape {
   const fixed = shape.filter((size) => size !== DYNAMIC);
   const unknown = shape.length - fixed.length;
   const product = productOfSizes(fixed);
+  // TensorFlow reads this, and fails only when it runs.
+  if (product === 0 && count > 0 && sizes.includes(-1)) return shape;
   if (unknown === 0 || product === 0 ? product !== count : count % product !== 0) {
     invalid(`cannot arrange the ${count} elements of ${shapeText(from)} as ${text()}`);
   }
@@ -63,11 +69,20 @@ function inOrder(source: Value, shape: Shape | undefined): Placement {
 
 export const Reshape = defineRearrangement("tf.Reshape", {
   operands: ["tensor", "shape"],
-  place({ tensor, shape }, known) {
+  place({ tensor, shape }, known, op) {
     requireIntegers("shape", shape);
     // Older graphs give a lone size as a scalar.
     const sizes = shape.shape?.length === 0 ? known.ints(shape) : vectorOperand("shape", shape, known);
-    return inOrder(tensor, sizes && reshapedShape(tensor.shape, sizes));
+    const placement = inOrder(tensor, sizes && reshapedShape(tensor.shape, sizes));
+    const isDeclaredSame = op.results.at(0)?.type === tensor.type && isStatic(tensor.shape);
+    const isOwnShape = ShapeOp.is(shape.op) && shape.op?.operands[0] === tensor;
+    return isDeclaredSame || isOwnShape ? { ...placement, isIdentity: true } : placement;
+  },
+  canonicalize({ tensor }, op) {
+    const inner = tensor.op;
+    if (inner?.definition !== op.definition) return false;
+    op.setOperand(0, inner.operands[0]);
+    return true;
   },
 });
 
@@ -85,6 +100,7 @@ export function squeezedAxes(shape: Shape, listed: readonly number[]): number[] 
 export const Squeeze = defineRearrangement("tf.Squeeze", {
   operands: ["input"],
   attributes: { squeeze_dims: attr.ints.or([]) },
+  traits: Trait.UncheckedShapes,
   place({ input, squeeze_dims }) {
     const axes = input.shape && squeezedAxes(input.shape, squeeze_dims);
     return inOrder(input, axes && input.shape?.filter((_, axis) => !axes.includes(axis)));
@@ -125,7 +141,19 @@ function transposed({ x, perm }: { x: Value; perm: Value }, known: Knowledge): P
   };
 }
 
-export const Transpose = defineRearrangement("tf.Transpose", { operands: ["x", "perm"], place: transposed });
+export const Transpose = defineRearrangement("tf.Transpose", {
+  operands: ["x", "perm"],
+  place: transposed,
+  canonicalize({ x, perm }, op, rewriter) {
+    const inner = x.op;
+    if (inner?.definition !== op.definition) return false;
+    const [first, second] = [CONSTANTS.ints(inner.operands[1]), CONSTANTS.ints(perm)];
+    if (!isComplete(first) || !isComplete(second) || first.length !== second.length) return false;
+    if (!second.every((axis, i) => first.at(axis) === i)) return false;
+    rewriter.replace(op, [inner.operands[0]]);
+    return true;
+  },
+});
 
 export const ConjugateTranspose = defineOp("tf.ConjugateTranspose", {
   operands: ["x", "perm"],

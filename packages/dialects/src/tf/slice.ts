@@ -1,12 +1,21 @@
 /** Ops that read or write one box of a tensor. */
 
-import { DYNAMIC, defineOp, invalid, shapeText, tensorType } from "@passmill/ir";
+import { constantOf, DYNAMIC, defineOp, inferTypes, invalid, shapeText, Trait, tensorType } from "@passmill/ir";
 import { isComplete, perAxisOperand, shapeFromInts, sharedElement, unknownDimensions } from "./index-operands.ts";
-import { agreedShape } from "./ranks.ts";
+import { agreedShape, shapedAs } from "./ranks.ts";
 import { defineRearrangement, offsetIn } from "./rearrangement.ts";
+import { castCompatible } from "./types.ts";
 
 export const Slice = defineRearrangement("tf.Slice", {
   operands: ["input", "begin", "size"],
+  // TensorFlow checks the declared sizes only where the start is constant.
+  traits: Trait.UncheckedShapes,
+  verify({ input, begin }, op) {
+    const { type } = op.result;
+    const expected = constantOf(begin) ? inferTypes(op)?.[0] : shapedAs(input, unknownDimensions(input.shape?.length));
+    if (expected && !castCompatible(expected, type))
+      invalid(`is declared to give ${type.text}, but gives ${expected.text}`);
+  },
   place({ input, begin, size }, known) {
     agreedShape(begin.shape, size.shape, "shapes of 'begin' and 'size'");
     const from = input.shape;

@@ -25,7 +25,7 @@ import { type Window, windowCount } from "../hlo/compute.ts";
 import type { Padding } from "../hlo/kit.ts";
 import { type GatherDimensions, gatheredShape } from "../hlo/movement.ts";
 import { completeInts, isComplete, perAxisOperand } from "./index-operands.ts";
-import { knownScalar, knownShape, normalizeAxis, requireRank } from "./operands.ts";
+import { checkedSize, knownScalar, knownShape, normalizeAxis, requireRank } from "./operands.ts";
 import { shapeAttribute } from "./types.ts";
 import { integerFields } from "./xla-contraction.ts";
 
@@ -108,7 +108,7 @@ export const XlaSelectAndScatter = defineOp("tf.XlaSelectAndScatter", {
   applies: ({ select, scatter, operand, source }) => [onScalars(select, operand), onScalars(scatter, source)],
 });
 
-function gatherNumbers(serialized: string): GatherDimensions {
+export function gatherNumbers(serialized: string): GatherDimensions {
   const field = integerFields(serialized, "dimension_numbers");
   return {
     offset_dims: field(1),
@@ -131,6 +131,59 @@ export const XlaGather = defineOp("tf.XlaGather", {
     return tensorType(
       slices && indices && gatheredShape(gatherNumbers(dimension_numbers), indices, slices),
       operand.element,
+    );
+  },
+});
+
+export const XlaScatter = defineOp("tf.XlaScatter", {
+  operands: ["operand", "scatter_indices", "updates"],
+  attributes: { update_computation: attr.symbol, dimension_numbers: attr.string, indices_are_sorted: attr.bool },
+  verify({ update_computation }, _, symbols) {
+    binaryResult(update_computation, symbols);
+  },
+  infer: ({ operand }) => operand.type,
+  applies: ({ update_computation, operand }) => [onScalars(update_computation, operand)],
+});
+
+export const XlaPad = defineOp("tf.XlaPad", {
+  operands: ["input", "padding_value", "padding_low", "padding_high", "padding_interior"],
+  infer(view, _, known) {
+    const { shape, element } = view.input;
+    requireRank(view.padding_value, 0, "padding_value");
+    const [low, high, interior] = (["padding_low", "padding_high", "padding_interior"] as const).map((name) =>
+      perAxisOperand(name, view[name], shape, known),
+    );
+    const padded = (size: number, axis: number): number => {
+      const [before, after, gap] = [low?.[axis], high?.[axis], interior?.[axis]];
+      if (size === DYNAMIC || before === undefined || after === undefined || gap === undefined) return DYNAMIC;
+      return checkedSize(
+        before + size + Math.max(size - 1, 0) * checkedSize(gap, "padding_interior") + after,
+        "its result's shape",
+      );
+    };
+    return tensorType(shape?.map(padded), element);
+  },
+});
+
+/** For each axis of the operand of higher rank, the other operand's axis that it goes with, or -1. */
+export function pairedAxes(lhs: Shape, rhs: Shape, broadcast_dims: readonly number[]): number[] {
+  const [low, high] = [Math.min(lhs.length, rhs.length), Math.max(lhs.length, rhs.length)];
+  if (!broadcast_dims.length && low === high) return [...lhs.keys()];
+  const isOrdered = broadcast_dims.every((axis, i) => axis > (broadcast_dims[i - 1] ?? -1) && axis < high);
+  if (broadcast_dims.length !== low || !isOrdered) {
+    invalid(`cannot pair ${shapeText(lhs)} and ${shapeText(rhs)} along the axes [${broadcast_dims.join(", ")}]`);
+  }
+  return Array.from({ length: high }, (_, axis) => broadcast_dims.indexOf(axis));
+}
+
+export const XlaBroadcastHelper = defineOp("tf.XlaBroadcastHelper", {
+  operands: ["lhs", "rhs", "broadcast_dims"],
+  results: 2,
+  infer({ lhs, rhs, broadcast_dims }, _, known) {
+    const dims = completeInts(broadcast_dims, known);
+    const axes = lhs.shape && rhs.shape && dims && pairedAxes(lhs.shape, rhs.shape, dims);
+    return [lhs, rhs].map(({ shape, element }) =>
+      tensorType(shape?.length === axes?.length && axes ? shape : axes?.map((axis) => shape?.[axis] ?? 1), element),
     );
   },
 });

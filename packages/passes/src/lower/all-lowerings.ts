@@ -38,3 +38,5 @@ import "./stateless-random.ts";
 import "./filter-resize.ts";
 import "./fused.ts";
 import "./warp.ts";
+import "./broadcast-gradient.ts";
+import "./xla-movement.ts";

@@ -64,3 +64,5 @@ lowerMove(tf.SplitV, ({ value, size_splits, split_dim }, hlo, { results }) => {
   });
   return cut(hlo, value, axis, lengths);
 });
+
+lowerMove(tf.ParallelConcat, ({ values }, hlo) => hlo.concat(values, 0));

@@ -1,7 +1,7 @@
 /** Lowers the ops that make a tensor from a shape and a few scalars. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { DYNAMIC, f32, f64, unsupported, type Value } from "@passmill/ir";
+import { DYNAMIC, elementCount, f32, f64, i32, invalid, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { lower } from "./lowering.ts";
 import { lowerMove, requestedSizes, shapeSize } from "./shape-arithmetic.ts";
@@ -13,27 +13,37 @@ lowerMove(tf.Fill, ({ dims, value }, hlo, op) =>
 
 lower(tf.Empty, ({ shape }, hlo, { result }) => hlo.fill(requestedSizes(hlo, shape, result), 0, result.element));
 
-/** A bound as an integer. A float has to be whole: a constant, or a converted size. */
-function integerBound(hlo: Hlo, bound: Value): Size {
-  if (bound.element.kind === "integer") return hlo.size.element(bound, 0);
+/** A bound as an integer, if it is one: a float must be a whole constant or a converted integer. */
+function integerBound(hlo: Hlo, bound: Value): Size | undefined {
   const fixed = hlo.constantOf(bound)?.splatNumber();
-  if (fixed !== undefined && Number.isInteger(fixed)) return fixed;
-  const source = bound.element === f32 || bound.element === f64 ? mhlo.convert.match(bound.op)?.operand : undefined;
-  if (source?.element.kind === "integer") return hlo.size.element(source, 0);
-  const cause = "has a length that depends on floats which are not constant";
-  return unsupported("data-dependent-shape", cause, "Make a range of integers, then cast and scale it.");
+  if (fixed !== undefined) return fixed === (fixed | 0) ? fixed : undefined;
+  const source = bound.element === f32 || bound.element === f64 ? mhlo.convert.match(bound.op)?.operand : bound;
+  return source?.element.kind === "integer" ? hlo.size.element(source, 0) : undefined;
 }
 
-/** ceil(|limit - start| / |delta|). The bounds may depend on data, as in `range(i, i + 4)`, if their distance does not. */
-function rangeLength(hlo: Hlo, bounds: readonly Value[]): Size {
+/** limit - start. The bounds may depend on data where their distance does not, as in `range(i, i + 4)`. */
+function integerDistance(hlo: Hlo, start: Value, limit: Value): Size | undefined {
+  const sum = limit.element.kind === "integer" ? mhlo.add.match(limit.op) : undefined;
+  if (sum?.lhs === start || sum?.rhs === start) return integerBound(hlo, sum.lhs === start ? sum.rhs : sum.lhs);
+  const [from, to] = [integerBound(hlo, start), integerBound(hlo, limit)];
+  return from === undefined || to === undefined ? undefined : hlo.size.sub(to, from);
+}
+
+/** ceil(|limit - start| / |delta|) */
+function rangeLength(hlo: Hlo, [start, limit, delta]: readonly Value[]): Size {
   const { size } = hlo;
-  const [start, limit, delta] = bounds.map((bound) => integerBound(hlo, bound));
-  const why = "its bounds set the result's length";
-  const [distance, step] = [size.sub(limit, start), delta].map((it) => shapeSize(hlo, it, why));
-  if ([distance, step].some((it) => typeof it === "number" && Math.abs(it) >= 2 ** 31))
-    hlo.requireConstant(bounds[1], why);
+  const [distance, step] = [integerDistance(hlo, start, limit), integerBound(hlo, delta)];
+  if (distance === undefined || step === undefined) {
+    const real = (x: Value): Value => hlo.convert(x, x.element.kind === "float" ? x.element : f64);
+    const steps = hlo.unary(mhlo.ceil, hlo.abs(hlo.div(real(hlo.sub(limit, start)), real(delta))));
+    return shapeSize(
+      hlo,
+      hlo.convert(steps, i32),
+      "its bounds set the result's length, and floats do not count as sizes",
+    );
+  }
   const along = (it: Size): Size => size.choose(step, "LT", 0, size.sub(0, it), it);
-  return size.ceilDiv(size.max(along(distance), 0), along(step));
+  return shapeSize(hlo, size.ceilDiv(size.max(along(distance), 0), along(step)), "its bounds set the result's length");
 }
 
 /** start + i * step */
@@ -52,6 +62,7 @@ lower(tf.Range, (_, hlo, { operands, result }) => {
 
 // The last of several elements is `stop` itself, whatever the steps round to.
 lower(tf.LinSpace, ({ start, stop, num }, hlo, op) => {
+  if (elementCount(num.shape) !== 1) invalid(`needs one integer as 'num', not ${num.type.text}`);
   const [count] = requestedSizes(hlo, num, op.result);
   if (count === 1) return hlo.reshape(start, [1]);
   const steps = hlo.size.value(hlo.size.max(hlo.size.sub(count, 1), 1));

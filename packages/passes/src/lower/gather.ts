@@ -1,11 +1,11 @@
 /** Lowers the ops that read elements at indices. */
 
 import { tf } from "@passmill/dialects";
-import { DYNAMIC, i32, MAX_PARTIAL_INTS, type Value } from "@passmill/ir";
+import { CONSTANTS, DYNAMIC, elementCount, i32, MAX_PARTIAL_INTS, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
-import { lowerMove } from "./shape-arithmetic.ts";
+import { lowerMove, scalarsOf } from "./shape-arithmetic.ts";
 
 /** XLA compares an index with its bound in the index's own type, which must therefore hold any size. */
 export function widenedIndices(hlo: Hlo, indices: Value): Value {
@@ -93,3 +93,31 @@ lower(tf.OneHot, ({ indices: narrow, depth, on_value, off_value, axis: dimension
   const wanted = hlo.broadcastInDim(indices, sizes, range(rank).toSpliced(axis, 1));
   return hlo.select(hlo.compare(hlo.iota(sizes, axis, indices.element), "EQ", wanted), on_value, off_value);
 });
+
+lower(tf.UnravelIndex, ({ indices, dims }, hlo) => {
+  const row = hlo.reshape(indices, [1, ...hlo.sizes(indices)]);
+  let rest = row;
+  const rows = scalarsOf(hlo, dims)
+    .reverse()
+    .map((size) => {
+      const coordinate = hlo.rem(rest, size);
+      rest = hlo.div(rest, size);
+      return coordinate;
+    });
+  return hlo.concat(rows.reverse(), 0);
+});
+
+lower(tf.DynamicPartition, ({ data, partitions }, hlo, op) => {
+  const parts = tf.partitionedRows(partitions, op.results.length, CONSTANTS) ?? sizedByData();
+  const rows = hlo.reshape(data, [elementCount(partitions.shape), ...hlo.sizes(data).slice(hlo.rank(partitions))]);
+  return parts.map((picked) => gatherAlong(hlo, rows, hlo.vector(picked), 0));
+});
+
+function sizedByData(): never {
+  const remedy = "Keep a fixed size and a mask, as tf.where(condition, x, y) does, or cut the graph before this op.";
+  return unsupported("data-dependent-shape", "gives a result whose size depends on its operand's values", remedy);
+}
+
+lower(tf.Where, sizedByData);
+lower(tf.Unique, sizedByData);
+lower(tf.ListDiff, sizedByData);

@@ -56,6 +56,7 @@ class Legalizer {
     private readonly complete: boolean,
   ) {
     this.hlo = new Hlo(this.rewriter, fn.body);
+    this.hlo.size.acceptsData = !complete;
   }
 
   run(): void {

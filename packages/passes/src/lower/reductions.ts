@@ -29,7 +29,7 @@ function reduce(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer): 
 }
 
 /** The sum or product, in a type that is wide enough to accumulate it. */
-function accumulate(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer = "sum"): Value {
+export function accumulate(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer = "sum"): Value {
   return reduce(hlo, hlo.convert(x, accumulatorOf(x.element)), axes, reducer);
 }
 

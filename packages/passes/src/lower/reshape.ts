@@ -1,7 +1,7 @@
 /** Lowers the ops that give one tensor another shape or order. */
 
 import { tf } from "@passmill/dialects";
-import { DYNAMIC, isStatic, unsupported, type Value } from "@passmill/ir";
+import { DYNAMIC, elementCount, invalid, isStatic, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -23,6 +23,7 @@ function quotient({ size }: Hlo, sizes: readonly Size[], divisors: readonly Size
 lowerMove(tf.Reshape, ({ tensor, shape }, hlo, op) => {
   const sizes = requestedSizes(hlo, shape, op.result);
   const hasRest = sizes.includes(-1);
+  if (sizes.includes(0) && elementCount(tensor.shape) > 0) invalid(`cannot make ${tensor.type.text} empty`);
   // A size that is computed at run time may turn out to be the -1.
   const resolved = sizes.map((size, axis) => {
     if (hasRest ? size !== -1 : isNonNegative(size)) return size;

@@ -3,13 +3,16 @@
 import { tf } from "@passmill/dialects";
 import {
   CONSTANTS,
+  compatibleShapes,
   DYNAMIC,
   elementCount,
   i32,
   i64,
+  invalid,
   isStatic,
   type OpDefinition,
   type Operation,
+  shapeText,
   type Value,
 } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
@@ -117,7 +120,11 @@ lower(tf.Size, ({ input }, hlo, { result: { element } }) => {
 
 lower(tf.Rank, ({ input }, hlo, op) => hlo.scalar(hlo.rank(input), op.result.element));
 
-lowerMove(tf.EnsureShape, ({ input }) => input);
+lowerMove(tf.EnsureShape, ({ input, shape: { dimensions } }) =>
+  compatibleShapes(input.shape, dimensions)
+    ? input
+    : invalid(`always fails: ${input.type.text} is not of shape ${shapeText(dimensions)}`),
+);
 
 lower(tf.BroadcastArgs, ({ s0, s1 }, hlo) =>
   hlo.size.vector(hlo.broadcastSizes(entriesOf(hlo, s0), entriesOf(hlo, s1)), s0.element),

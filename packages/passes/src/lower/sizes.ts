@@ -74,6 +74,9 @@ export class Sizes {
   private readonly serials = new Map<Value, number>();
   private readonly fromShapes = new Set<Value>();
 
+  /** Lets `from` give sizes that depend on data. Such HLO is valid, but XLA cannot run it. */
+  acceptsData = false;
+
   constructor(private readonly hlo: CoreBuilder) {}
 
   /** The size of one axis; a negative axis counts from the end. */
@@ -114,6 +117,9 @@ export class Sizes {
    * since no consumer could then fix the shapes. `why` is as for `requireConstant`.
    */
   from(operand: Value, why: string): Size[] {
+    const count = elementCount(operand.shape);
+    if (this.acceptsData && count >= 0 && count <= MAX_SIZES)
+      return Array.from({ length: count }, (_, i) => this.element(operand, i));
     const remedy = "Compute it from constants and shapes with integer arithmetic, or pad to a fixed size.";
     return (
       this.tryFrom(operand) ??

@@ -1,7 +1,7 @@
 /** Lowers the ops that read or write a box of a tensor, with or without strides. */
 
 import { tf } from "@passmill/dialects";
-import { DYNAMIC, i1, type Value } from "@passmill/ir";
+import { DYNAMIC, elementCount, i1, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -95,7 +95,9 @@ lowerMove(tf.Slice, ({ input, begin, size: lengths }, hlo, { result }) => {
   const runs = hlo.sizes(input).map((whole, axis) => {
     const [start, count, declared] = [starts[axis], counts[axis], result.shape?.[axis] ?? DYNAMIC];
     if (declared !== DYNAMIC) return plainRun(hlo, start, declared);
-    const length = isNonNegative(count) ? count : size.choose(count, "LT", 0, size.sub(whole, start), count);
+    // After a start that depends on data, a computed -1 is left as it is: shape refinement then rejects it.
+    const isLength = isNonNegative(count) || (count !== -1 && dependsOnData(hlo, start));
+    const length = isLength ? count : size.choose(count, "LT", 0, size.sub(whole, start), count);
     const run = plainRun(hlo, start, shapeSize(hlo, length, SETS_SHAPE));
     return count === -1 ? { ...run, limit: whole } : run;
   });
@@ -156,11 +158,26 @@ function subscriptRuns(
   return { runs, sliced: result.map((axis) => (axis === tf.NEW_AXIS ? 1 : runs[axis].count)) };
 }
 
+/** The size that `x` must have along an axis, counted from the back, for the ops that use it not to fail. */
+function impliedSize(x: Value, fromBack: number): number | undefined {
+  const { shape } = x;
+  if (!shape) return undefined;
+  const axis = shape.length - 1 - fromBack;
+  if (shape[axis] !== DYNAMIC) return shape[axis];
+  const others = elementCount(shape.toSpliced(axis, 1));
+  for (const user of x.users) {
+    if (user.block !== x.block || user.operands[0] !== x) continue;
+    if (tf.Squeeze.match(user)?.squeeze_dims.some((it) => it === axis || it === -1 - fromBack)) return 1;
+    const ensured = tf.EnsureShape.match(user)?.shape.dimensions?.[axis] ?? DYNAMIC;
+    if (ensured !== DYNAMIC) return ensured;
+    const count = tf.Reshape.is(user) ? elementCount(user.result.shape) : DYNAMIC;
+    if (count > 0 && others > 0 && count % others === 0) return count / others;
+  }
+  return undefined;
+}
+
 lowerMove(tf.StridedSlice, (view, hlo, { result }) => {
-  const { runs, sliced } = subscriptRuns(hlo, hlo.sizes(view.input), view, (fromBack) => {
-    const declared = result.shape?.at(-1 - fromBack);
-    return declared === DYNAMIC ? undefined : declared;
-  });
+  const { runs, sliced } = subscriptRuns(hlo, hlo.sizes(view.input), view, (fromBack) => impliedSize(result, fromBack));
   return hlo.reshape(read(hlo, view.input, runs), sliced);
 });
 
