@@ -4,6 +4,7 @@ import {
   attr,
   DYNAMIC,
   defineOp,
+  denseOf,
   i1,
   invalid,
   type Operation,
@@ -102,10 +103,10 @@ export const UpperBound = search("tf.UpperBound");
 export const InvertPermutation = defineOp("tf.InvertPermutation", {
   operands: ["x"],
   infer: ({ x }) => tensorType(requireRank(x, 1, "the permutation"), elementAmong(x, Kind.Integer)),
-  foldInts({ x }, _, known) {
+  fold({ x }, _, known) {
     const places = known.ints(x);
     if (!places?.every(isExactInt)) return undefined;
     const inverse = places.map((_, i) => places.indexOf(i));
-    return inverse.includes(-1) ? undefined : inverse;
+    return inverse.includes(-1) ? undefined : denseOf(tensorType([inverse.length], x.element), inverse);
   },
 });

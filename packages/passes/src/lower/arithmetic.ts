@@ -7,6 +7,7 @@ import type { BinaryOp, UnaryOp } from "./builder-elementwise.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import { asSizes, inOneShape, isNotANumber, isUnsigned, log1p, lowerFormula, square, widthOf } from "./numerics.ts";
+import { isNonNegative } from "./sizes.ts";
 
 const UNARY: readonly (readonly [OpDefinition, UnaryOp])[] = [
   [tf.Sqrt, mhlo.sqrt],
@@ -93,16 +94,25 @@ function roundedUp(hlo: Hlo, remainder: Value, y: Value): Value {
   return hlo.select(hlo.compare(y, "LT", 0), hlo.compare(remainder, "GT", 0), negative);
 }
 
+/** Whether rounding toward zero is rounding down, as it is for sizes. */
+function areNonNegative(hlo: Hlo, x: Value, y: Value): boolean {
+  return isUnsigned(x) || [x, y].every((it) => isInteger(it) && isNonNegative(it) && hlo.size.dependsOnlyOnShapes(it));
+}
+
 lower(tf.FloorDiv, ({ x, y }, hlo) => {
   if (x.element.kind === "complex") invalid("cannot round a complex quotient down");
   const quotient = hlo.div(x, y);
   if (!isInteger(x)) return hlo.floor(quotient);
-  return isUnsigned(x) ? quotient : hlo.select(roundedUp(hlo, hlo.rem(x, y), y), hlo.sub(quotient, 1), quotient);
+  return areNonNegative(hlo, x, y)
+    ? quotient
+    : hlo.select(roundedUp(hlo, hlo.rem(x, y), y), hlo.sub(quotient, 1), quotient);
 });
 
 lower(tf.FloorMod, ({ x, y }, hlo) => {
   const remainder = hlo.rem(x, y);
-  return isUnsigned(x) ? remainder : hlo.select(roundedUp(hlo, remainder, y), hlo.add(remainder, y), remainder);
+  return areNonNegative(hlo, x, y)
+    ? remainder
+    : hlo.select(roundedUp(hlo, remainder, y), hlo.add(remainder, y), remainder);
 });
 
 lowerFormula(tf.TruncateDiv, (hlo, x, y) => {
