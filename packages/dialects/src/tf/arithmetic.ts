@@ -120,7 +120,8 @@ export const Square = unary("Square", NUMBER, { int: (x) => x * x, float: (x) =>
 export const Reciprocal = unary("Reciprocal", NUMBER, { float: (x) => 1 / x });
 export const Inv = unary("Inv", NUMBER, { float: (x) => 1 / x });
 export const Sqrt = unary("Sqrt", INEXACT, { float: Math.sqrt });
-export const Rsqrt = unary("Rsqrt", INEXACT);
+/** Back ends differ in its last bit, and folding gives the nearest. That folds a frozen batch normalization. */
+export const Rsqrt = unary("Rsqrt", INEXACT, { float: (x) => 1 / Math.sqrt(x) });
 export const Floor = unary("Floor", Float, { float: Math.floor, twice: "repeats" });
 export const Ceil = unary("Ceil", Float, { float: Math.ceil, twice: "repeats" });
 const toNearestEven = (x: number): number => (x < 0 ? -roundHalfToEven(-x) : roundHalfToEven(x));

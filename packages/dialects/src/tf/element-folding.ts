@@ -17,12 +17,12 @@ import {
 } from "@passmill/ir";
 import { broadcastIndices, tryBroadcast } from "./broadcast.ts";
 
-/** A folder makes no constant with more elements than this, splats aside. */
+/** A folder reads and makes no constant with more elements, splats aside. It covers a normalization's vectors. */
 export const MAX_FOLDED_ELEMENTS = 4096;
 
 /**
  * An op on single elements. Undefined declines. Integers (and booleans, as 0 or 1) wrap afterwards and floats are
- * rounded once, so `float` is only for operations that IEEE 754 rounds exactly: every back end agrees on those.
+ * rounded once, so `float` is only for operations that IEEE 754 rounds exactly, on which back ends agree, and Rsqrt.
  */
 export interface Kernel {
   int?(x: bigint, y: bigint, z: bigint, type: IntegerType): bigint | boolean | undefined;
@@ -35,7 +35,7 @@ export const smaller = (x: bigint, y: bigint): bigint => (x - y < 0n ? x : y);
 /** The value's constant, if it is real and cheap to read. */
 export function smallConstant(value: Value, known: Knowledge): DenseAttr | undefined {
   const constant = known.constant(value);
-  if (!constant || constant.handle || constant.element.kind === "complex") return undefined;
+  if (!constant || constant.element.kind === "complex") return undefined;
   return scalarCodec(constant.element) && (constant.isSplat || constant.count <= MAX_FOLDED_ELEMENTS)
     ? constant
     : undefined;
@@ -77,11 +77,14 @@ export function foldElements(
   const type = tensorType(shape, element);
   if (elementCount(shape) === 0) return denseOf(type, []);
   const computed = constants.every((constant) => constant.isSplat) ? [] : shape;
-  if (elementCount(computed) > MAX_FOLDED_ELEMENTS) return undefined;
+  const count = elementCount(computed);
+  if (count > MAX_FOLDED_ELEMENTS) return undefined;
 
   const columns = <T>(read: (constant: DenseAttr) => T[]): T[][] =>
     constants.map(compact).map((constant) => {
       const values = read(constant);
+      if (values.length === count) return values;
+      if (values.length === 1) return new Array<T>(count).fill(values[0]);
       return broadcastIndices(constant.shape, computed).map((index) => values[index]);
     });
   const source = constants[constants.length - 1].element;
