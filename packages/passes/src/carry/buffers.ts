@@ -43,7 +43,7 @@ export class Buffers {
   readonly counts: Counts;
 
   constructor(
-    private readonly rewriter: Rewriter,
+    readonly rewriter: Rewriter,
     private readonly asTensorFlow: boolean,
   ) {
     this.counts = new Counts(rewriter, this.known);
@@ -94,7 +94,7 @@ export class Buffers {
       unsupported(
         "element-type",
         `holds elements of type ${element.text}, which has no place in a buffer`,
-        "Keep only numbers in lists. The gradient of a loop within a loop needs lists of lists: unroll the inner loop.",
+        "Keep only numbers and booleans in lists, arrays and stacks.",
       );
     }
     if (elementCount(type.shape) >= 2 ** 31) {

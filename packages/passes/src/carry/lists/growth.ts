@@ -44,10 +44,14 @@ function usersWithin(loop: Operation, index: number): Set<Operation> {
       const skipped = isRegionLoop(owner) && user.block === owner?.body ? 1 : 0;
       if (owner) {
         for (const [at, operand] of user.operands.entries()) if (operand === value) enter(owner, at - skipped);
-      } else {
-        users.add(user);
-        for (const result of user.results) if (tf.isVariant(result.type)) reached.add(result);
+        continue;
       }
+      // A list that is an element of another, or is read from one, has a length of its own.
+      const role = tf.containerUses.get(user.definition)?.role;
+      if (role && user.operands[0] !== value) continue;
+      users.add(user);
+      const results = role ? user.results.slice(0, role === "passes" ? 1 : 0) : user.results;
+      for (const result of results) if (tf.isVariant(result.type)) reached.add(result);
     }
   }
   return users;
@@ -117,6 +121,7 @@ export function growthIn(loop: Operation, index: number, start: Count, around: S
     }
   }
   const capacity = counts.add(reach, pushes);
-  const length = isExact ? counts.subtract(capacity, pops) : undefined;
+  const staysWithin = chain !== undefined && capacity === start && !has("push") && !has("pop");
+  const length = isExact || staysWithin ? counts.subtract(capacity, pops) : undefined;
   return { ...facts, capacity, length: typeof length === "number" && length < 0 ? undefined : length };
 }

@@ -37,7 +37,7 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
     unsupported(
       "list-escapes",
       "takes a tensor list, which compiled code does not have",
-      "Stack the list into a tensor first. The gradient of a loop within a loop needs lists of lists: unroll one loop.",
+      "Stack the list into a tensor first.",
     );
   }
 
@@ -68,7 +68,7 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
   }
 
   items(op: Operation, items: readonly (List | undefined)[]): ListSlot {
-    const { buffers, values } = this;
+    const { buffers } = this;
     const lists = items.map((list) => list ?? refuseUnbounded("gives a list from only some of its branches"));
     const [first] = lists;
     if (this.isExact && lists.length > 1 && lists.every((list) => list === first)) return unchanged(first);
@@ -83,11 +83,12 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
     const shape = lists.reduce<Shape | undefined>((all, list) => meetShapes(all, knowing(list, all).shape), undefined);
     const sizes = (): Value | undefined => {
       const written = lists.find(({ buffer }) => buffer)?.buffer;
-      const like = written && probeShape(written, op, values.rewriter);
+      const like = written && probeShape(written, op, buffers);
       return like && buffers.sizes(like, 1);
     };
     const pattern = {
       element: first.element,
+      isNested: first.isNested,
       shape,
       type: bufferType(capacity === undefined ? DYNAMIC : dimension(capacity), shape, first.element),
       capacity,

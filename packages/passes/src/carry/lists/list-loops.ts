@@ -1,7 +1,7 @@
 /** Takes lists into a loop, each in a buffer whose type holds for every trip. */
 
 import { tf } from "@passmill/dialects";
-import { constantOf, isStatic, type Operation, placeholderValue, type Value } from "@passmill/ir";
+import { isStatic, type Operation, placeholderValue, type Value } from "@passmill/ir";
 import { invariantSource } from "../../analysis/forwarding.ts";
 import { isDefinedOutside } from "../buffers.ts";
 import type { Crossing } from "../cargo.ts";
@@ -17,12 +17,13 @@ import {
   type ListForm,
   refuseShapeless,
   refuseUnbounded,
+  rowsOf,
   trimmed,
   type Write,
 } from "./list.ts";
 import type { ListCargo } from "./list-cargo.ts";
 import { type ListSlot, listSlot, patternOf, unchanged } from "./list-slots.ts";
-import { probeShape } from "./shape-probe.ts";
+import { mayBeShape, probeShape } from "./shape-probe.ts";
 import { isRegionLoop, TripCounts } from "./trip-counts.ts";
 
 interface Entry {
@@ -66,7 +67,8 @@ export class LoopCrossing implements Crossing<List, ListForm> {
     const { loop, cargo } = this;
     const { buffers, resizers } = cargo;
     const growth = growthIn(loop, index, given.capacity, { buffers, trips, resizers });
-    let list = knowing(growth ? this.withRoom(given, growth) : given, tf.heldShape(loop.results[index], undefined));
+    const subtype = tf.subtypeOf(loop.results[index].type);
+    let list = knowing(growth ? this.withRoom(given, growth) : given, subtype && rowsOf(subtype).shape);
     const journal: Write[] = [];
     const sizes = list.buffer || isStatic(list.shape) ? undefined : completeSizes(list.stated, buffers);
     const isMissing = !list.buffer && !isStatic(list.shape) && !sizes && isRegionLoop(loop);
@@ -93,7 +95,7 @@ export class LoopCrossing implements Crossing<List, ListForm> {
     if (given.hasRoom) return list;
     const limit = growth.skips ? undefined : given.limit;
     const bounds: Count[] = [growth.capacity ?? [], limit ?? []].flat();
-    if (!bounds.length) refuseUnbounded("grows a list on each trip, and its number of trips has no provable bound");
+    if (!bounds.length) refuseUnbounded("lengthens a list, and no bound on its length can be proved");
     // A limit that is not a constant may be -1, which stands for none.
     const most = typeof limit === "number" ? bounds.reduce((a, b) => counts.min(a, b)) : bounds[0];
     // The body is compiled even if it never runs, so it needs a row to write to.
@@ -119,9 +121,9 @@ export class LoopCrossing implements Crossing<List, ListForm> {
   }
 
   private sizesFrom(journal: readonly Write[]): Value | undefined {
-    const { buffers, values } = this.cargo;
+    const { buffers } = this.cargo;
     for (const { value, isRows } of journal) {
-      const like = probeShape(value, this.loop, values.rewriter, new Set(this.missing.keys()));
+      const like = probeShape(value, this.loop, buffers, new Set(this.missing.keys()));
       if (like) return buffers.sizes(like, isRows ? 1 : 0);
     }
     return undefined;
@@ -130,19 +132,16 @@ export class LoopCrossing implements Crossing<List, ListForm> {
   private outcome({ given, list, growth, journal }: Entry, [buffer, size]: readonly Value[]): List {
     const { hasRoom, journals } = given;
     const isFilled = growth?.only === "pushes" && given.capacity === 0 && journal.length === 1;
-    const uniform = isFilled ? this.invariantOf(journal[0].value) : list.uniform;
+    const uniform = isFilled ? this.invariantOf(journal[0].uniform) : list.uniform;
     const after = { ...list, buffer, size, hasRoom, journals, uniform };
     return growth?.length !== undefined && given.isFull ? trimmed(after, growth.length, this.cargo.buffers) : after;
   }
 
   /** A gradient pops the shapes and lengths that the forward loop pushed, and XLA must see that they are fixed. */
-  private invariantOf(value: Value): Value | undefined {
-    const { buffers, values } = this.cargo;
-    if (isDefinedOutside(value, this.loop)) return value;
-    const constant = constantOf(value) ?? buffers.known.constant(value);
-    if (constant) return tf.constant(values.rewriter, constant);
-    const measured = tf.Shape.is(value.op) ? value.op?.operands[0] : undefined;
-    const like = measured && probeShape(measured, this.loop, values.rewriter);
-    return like && buffers.emit(tf.Shape, [like], value.type);
+  private invariantOf(value: Value | undefined): Value | undefined {
+    const { buffers } = this.cargo;
+    if (!value || isDefinedOutside(value, this.loop)) return value;
+    const isFixed = mayBeShape(value) && buffers.counts.followsFromShapes(value);
+    return isFixed ? probeShape(value, this.loop, buffers) : undefined;
   }
 }

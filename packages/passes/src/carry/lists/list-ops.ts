@@ -26,7 +26,9 @@ import {
   type List,
   refuseShapeless,
   refuseUnbounded,
+  rowsOf,
   trimmed,
+  type Write,
 } from "./list.ts";
 import type { ListCargo } from "./list-cargo.ts";
 
@@ -47,7 +49,14 @@ function blankList(op: Operation, length: Count, stated: Value, cargo: ListCargo
   const subtype = tf.subtypeOf(op.result.type) ?? invalid("does not say in its type what it holds");
   const declared = shapeOf(subtype);
   const shape = isStatic(declared) ? declared : tf.heldShape(op.result, tf.statedShape(stated, buffers.known));
-  const list = { element: elementOf(subtype), shape, buffer: undefined, capacity: length, isFull: true, stated };
+  const rows = isExact ? rowsOf(subtype, shape) : { element: elementOf(subtype), shape };
+  const list = {
+    ...rows,
+    buffer: undefined,
+    capacity: length,
+    isFull: true,
+    stated: rows.isNested ? undefined : stated,
+  };
   if (typeof length === "number" ? length < 0 : !isExact) refuseUnbounded("has no constant size");
   if (isExact) return list;
   return { ...list, buffer: isStatic(shape) ? bufferOf(list, buffers) : refuseShapeless(shape) };
@@ -62,8 +71,24 @@ function made(list: List, { buffers, isExact }: ListCargo): List {
 
 /** The buffer to read from. What the reading op says of the elements counts where nothing was written. */
 function readable(list: List, stated: Value | undefined, { buffers }: ListCargo): Value {
-  const shaped = list.buffer || !stated ? list : knowing(list, tf.statedShape(stated, buffers.known));
-  return bufferOf(shaped, buffers, () => completeSizes(stated, buffers));
+  if (list.buffer || list.isNested || !stated) return bufferOf(list, buffers);
+  return bufferOf(knowing(list, tf.statedShape(stated, buffers.known)), buffers, () => completeSizes(stated, buffers));
+}
+
+/** The tensor that is kept for an element. */
+function writeOf(element: Value, cargo: ListCargo): Write {
+  const inner = cargo.values.itemOf(element);
+  if (!inner) return { value: element, isRows: false, uniform: element };
+  return { value: wholeOf(inner, DYNAMIC, undefined, cargo), isRows: false, uniform: inner.uniform };
+}
+
+/** The element at `position`, which is to be `result`. */
+function elementAt(list: List, buffer: Value, position: Value, result: Value, { buffers }: ListCargo): Value | List {
+  const { isNested, uniform } = list;
+  if (!isNested) return uniform ?? buffers.row(buffer, position);
+  const subtype = tf.subtypeOf(result.type);
+  const holdsLists = subtype !== undefined && tf.isVariant(subtype);
+  return { ...fullList(buffers.row(buffer, position), buffers), isNested: holdsLists, uniform };
 }
 
 /** Its elements and no spare row. `expected` is the length that the op is known to give, if any. */
@@ -106,11 +131,12 @@ function lengthened(list: List & { buffer: Value }, length: Count, cargo: ListCa
   return { ...roomy, size: list.size && buffers.emit(tf.Maximum, [list.size, buffers.position(length)], POSITION) };
 }
 
-function pushed(before: List, value: Value, cargo: ListCargo): List {
+function pushed(before: List, element: Value, cargo: ListCargo): List {
   const { buffers } = cargo;
   requireResizable(before, cargo);
-  const list = beforeWrite(before, { value, isRows: false }, buffers);
-  const [row, { size, hasRoom }] = [buffers.asRow(list.buffer, value), list];
+  const write = writeOf(element, cargo);
+  const list = beforeWrite(before, write, buffers);
+  const [row, { size, hasRoom }] = [buffers.asRow(list.buffer, write.value), list];
   const capacity = hasRoom ? list.capacity : buffers.counts.add(list.capacity, 1);
   if (!size) return { ...list, buffer: buffers.append(list.buffer, row), capacity };
   const buffer = buffers.update(hasRoom ? list.buffer : buffers.extended(list.buffer, 1), size, row);
@@ -136,7 +162,9 @@ export function extentOf(indices: Value, { buffers }: Pick<ListCargo, "buffers">
 function scattered(before: List, indices: Value, value: Value, cargo: ListCargo): List {
   const { buffers } = cargo;
   const extent = extentOf(indices, cargo);
-  if (extent === undefined && (before.capacity === 0 || (cargo.isExact && !before.isFull))) {
+  // A loop makes room only for constant indices.
+  const mayOverrun = before.hasRoom ? !buffers.known.constant(indices) : extent === undefined && !before.isFull;
+  if ((extent === undefined && before.capacity === 0) || (cargo.isExact && mayOverrun)) {
     refuseUnbounded("lengthens a list up to indices that depend on the data");
   }
   const written = beforeWrite(before, { value, isRows: true }, buffers);
@@ -216,9 +244,10 @@ export const LIST_RULES: Rules<ListCargo> = new Map([
     if (resize_if_index_out_of_bounds && cargo.lengths.get(index) === before) {
       return values.replace(op, pushed(before, item, cargo));
     }
-    const written = beforeWrite(before, { value: item, isRows: false }, buffers);
+    const write = writeOf(item, cargo);
+    const written = beforeWrite(before, write, buffers);
     const list = resize_if_index_out_of_bounds ? lengthened(written, counts.add(counts.of(index), 1), cargo) : written;
-    const buffer = buffers.update(list.buffer, buffers.position(index), buffers.asRow(list.buffer, item));
+    const buffer = buffers.update(list.buffer, buffers.position(index), buffers.asRow(list.buffer, write.value));
     return values.replace(op, { ...list, buffer });
   }),
 
@@ -235,7 +264,7 @@ export const LIST_RULES: Rules<ListCargo> = new Map([
     const last = list.size ? 0 : buffers.counts.subtract(list.capacity, list.capacity === 0 ? 0 : 1);
     const size = list.size ? buffers.moved(list.size, -1) : buffers.position(last);
     const rest = list.size ? { ...list, buffer, size, wasPopped: cargo.isExact } : trimmed(list, last, buffers);
-    values.replace(op, rest, list.uniform ?? buffers.row(buffer, size));
+    values.replace(op, rest, elementAt(list, buffer, size, op.results[1], cargo));
   }),
 
   rule(tf.TensorListResize, ({ input_handle, size }, op, cargo: ListCargo) => {
@@ -252,8 +281,9 @@ export const LIST_RULES: Rules<ListCargo> = new Map([
 
   rule(tf.TensorListGetItem, ({ input_handle, index, element_shape }, op, cargo: ListCargo) => {
     const { buffers, values } = cargo;
-    const buffer = readable(listOf(input_handle, cargo), element_shape, cargo);
-    values.replace(op, buffers.row(buffer, buffers.position(index)));
+    const list = listOf(input_handle, cargo);
+    const buffer = readable(list, element_shape, cargo);
+    values.replace(op, elementAt(list, buffer, buffers.position(index), op.result, cargo));
   }),
 
   rule(tf.TensorListGather, ({ input_handle, indices, element_shape }, op, cargo: ListCargo) =>
@@ -284,9 +314,9 @@ export const LIST_RULES: Rules<ListCargo> = new Map([
     const list = listOf(input_handle, cargo);
     const { element } = op.result;
     const stated = cargo.isExact ? list.stated : undefined;
-    if (!stated && list.shape && isStatic(list.shape)) {
-      return values.replace(op, tf.vectorConstant(values.rewriter, list.shape, element));
-    }
+    const shape = list.isNested ? [] : list.shape;
+    if (!stated && shape && isStatic(shape))
+      return values.replace(op, tf.vectorConstant(values.rewriter, shape, element));
     const sizes = stated ?? buffers.sizes(bufferOf(list, buffers), 1);
     return values.replace(op, values.rewriter.cast("tf", sizes, tensorType(sizes.shape, element)));
   }),

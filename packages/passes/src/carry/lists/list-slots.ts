@@ -30,14 +30,14 @@ export function listSlot(pattern: Pattern, buffers: Buffers, sizes?: () => Value
   const { isFull, hasRoom = false, wasPopped = false } = pattern;
   const rows = shapeOf(type)?.[0] ?? DYNAMIC;
   return {
-    form: { buffer: type.text, hasSize, isFull, hasRoom, wasPopped },
+    form: { buffer: type.text, hasSize, isFull, hasRoom, wasPopped, isNested: pattern.isNested },
     types: hasSize ? [type, POSITION] : [type],
     pack(given) {
       if (!given) refuseUnbounded("mixes a list with a value that is not known to be one");
       let list = knowing(hasSize ? counted(given, buffers) : given, pattern.shape);
       const { capacity } = list;
       const spare = typeof capacity === "number" && rows !== DYNAMIC ? rows - capacity : 0;
-      if (spare < 0 || (isFull && (spare > 0 || !given.isFull))) {
+      if (spare < 0 || (given.wasPopped && !wasPopped) || (isFull && (spare > 0 || !given.isFull))) {
         refuseUnbounded("replaces a list by one that may have another length");
       }
       if (spare) list = enlarged(list, rows, buffers);

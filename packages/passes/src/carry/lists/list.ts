@@ -3,10 +3,13 @@
 import { tf } from "@passmill/dialects";
 import {
   compatibleShapes,
+  DYNAMIC,
+  elementOf,
   i32,
   isStatic,
   meetShapes,
   type Shape,
+  shapeOf,
   shapeText,
   type Type,
   tensorType,
@@ -20,12 +23,16 @@ import type { Count } from "../counts.ts";
 export interface Write {
   readonly value: Value;
   readonly isRows: boolean;
+  /** What the list holds if this is all that is ever written to it, if that is one value. */
+  readonly uniform?: Value;
 }
 
 export interface List {
   readonly element: Type;
   /** What is known now of the shape of each element. */
   readonly shape: Shape | undefined;
+  /** Whether its elements are lists. Each is then full, and is kept as its buffer. */
+  readonly isNested?: boolean;
   /** Undefined while nothing has been written and the element's shape is not known. All rows are then zero. */
   readonly buffer: Value | undefined;
   /** The number of rows in the buffer. */
@@ -42,7 +49,7 @@ export interface List {
   readonly limit?: Count;
   /** The `element_shape` that it was made with. */
   readonly stated?: Value;
-  /** What every element is, where a loop has pushed one value again and again. */
+  /** What every innermost element is, where a loop has pushed one value again and again. */
   readonly uniform?: Value;
   /** One for each loop around here that carries it. Each gathers the writes in that loop. */
   readonly journals?: readonly Write[][];
@@ -55,6 +62,7 @@ export interface ListForm {
   readonly isFull: boolean;
   readonly hasRoom: boolean;
   readonly wasPopped: boolean;
+  readonly isNested?: boolean;
 }
 
 export const GIVE_A_SIZE =
@@ -76,6 +84,14 @@ export function refuseShapeless(shape: Shape | undefined): never {
 export function fullList(buffer: Value, buffers: Buffers, stated?: Value): List {
   const capacity = buffers.size(buffer, 0);
   return { element: buffer.element, shape: rowShape(buffer), buffer, capacity, isFull: true, stated };
+}
+
+/** What the type of a list says of the tensors in its rows, with `shape` in place of what it says of its elements. */
+export function rowsOf(subtype: Type, shape = shapeOf(subtype)): Pick<List, "element" | "shape" | "isNested"> {
+  const inner = tf.isVariant(subtype) ? tf.subtypeOf(subtype) : undefined;
+  if (!inner) return { element: elementOf(subtype), shape };
+  const rows = rowsOf(inner);
+  return { element: rows.element, shape: rows.shape && [DYNAMIC, ...rows.shape], isNested: true };
 }
 
 /** The list, with what `shape` adds to the shape of its elements. */

@@ -7,24 +7,15 @@
  */
 
 import { tf } from "@passmill/dialects";
-import {
-  Cloner,
-  elementCount,
-  isStatic,
-  type Operation,
-  type Rewriter,
-  splatOf,
-  Trait,
-  type Value,
-} from "@passmill/ir";
+import { Cloner, elementCount, isStatic, type Operation, splatOf, Trait, type Value } from "@passmill/ir";
 import { invariantSource } from "../../analysis/forwarding.ts";
-import { isDefinedOutside } from "../buffers.ts";
+import { type Buffers, isDefinedOutside } from "../buffers.ts";
 import { isRegionLoop } from "./trip-counts.ts";
 
 /** No shape or list of paddings has more elements. */
 const MAX_SHAPE_ELEMENTS = 64;
 
-function mayBeShape({ element, shape }: Value): boolean {
+export function mayBeShape({ element, shape }: Value): boolean {
   return element.kind === "integer" && isStatic(shape) && elementCount(shape) <= MAX_SHAPE_ELEMENTS;
 }
 
@@ -41,11 +32,11 @@ function likeness(value: Value, missing: ReadonlySet<Value>): Value | undefined 
   return op.definition.flow ? op.regions[0]?.entry.terminator.operands[index] : undefined;
 }
 
-/** Builds at `rewriter`, which stands before `anchor`. Undefined if the shape depends on one of the `missing`. */
+/** The rewriter stands before `anchor`. Undefined if the shape depends on one of the `missing`. */
 export function probeShape(
   value: Value,
   anchor: Operation,
-  rewriter: Rewriter,
+  { rewriter, known }: Buffers,
   missing: ReadonlySet<Value> = new Set(),
 ): Value | undefined {
   const cloner = new Cloner();
@@ -56,6 +47,8 @@ export function probeShape(
     const { op, type } = next;
     if (missing.has(next)) return undefined;
     if (isDefinedOutside(next, anchor)) copies.set(next, next);
+    const constant = !copies.has(next) && mayBeShape(next) ? known.constant(next) : undefined;
+    if (constant) copies.set(next, tf.constant(rewriter, constant));
     if (copies.has(next)) {
       path.pop();
       continue;

@@ -13,6 +13,14 @@ export interface Bound {
   readonly isExact: boolean;
 }
 
+interface Peak extends Bound {
+  /** Whether it may be reached before the last trip. */
+  readonly isEarly?: boolean;
+}
+
+/** How deep sums and products are looked into. */
+const MAX_TERM_DEPTH = 6;
+
 /** For each comparison, which operand is the smaller one, and by how much it must be at least. */
 const COMPARISONS = new Map<OpDefinition, readonly [smaller: number, gap: number]>([
   [tf.Less, [0, 1]],
@@ -70,18 +78,32 @@ export class TripCounts {
   }
 
   /** The highest that an integer gets on any trip. It is exact only if each loop around it runs at all. */
-  highest(value: Value): Bound | undefined {
+  highest(value: Value, depth = 0): Peak | undefined {
     const { counts } = this;
     const fixed = this.invariant(value);
     if (fixed !== undefined) return { count: fixed, isExact: true };
     const { base, offset } = this.offsetOf(value);
+    if (base.op) return depth < MAX_TERM_DEPTH ? this.highestOf(base.op, offset, depth + 1) : undefined;
     const loop = base.argumentOf?.parent;
     if (!loop || !isRegionLoop(loop) || !this.anchor.contains(loop) || base.block === loop.body) return undefined;
-    const [step, first] = [this.stepOf(loop, base.index), this.highest(loop.operands[base.index])];
+    const [step, first] = [this.stepOf(loop, base.index), this.highest(loop.operands[base.index], depth)];
     const trips = step !== undefined && step > 0 ? this.of(loop) : { count: 1, isExact: true };
     if (step === undefined || !first || !trips) return undefined;
     const count = counts.add(counts.add(first.count, offset), counts.multiply(counts.subtract(trips.count, 1), step));
-    return { count, isExact: first.isExact && trips.isExact };
+    return { count, isExact: first.isExact && trips.isExact, isEarly: first.isEarly || step < 0 };
+  }
+
+  /** For a sum of two counters, or a counter times a constant. */
+  private highestOf(op: Operation, offset: number, depth: number): Peak | undefined {
+    const { counts } = this;
+    const isSum = tf.AddV2.is(op) || tf.Add.is(op);
+    if (!isSum && !(tf.Mul.is(op) && op.operands.some((factor) => (counts.number(factor) ?? -1) >= 0)))
+      return undefined;
+    const [a, b] = op.operands.map((operand) => this.highest(operand, depth));
+    if (!a || !b) return undefined;
+    const count = counts.add(isSum ? counts.add(a.count, b.count) : counts.multiply(a.count, b.count), offset);
+    const isEarly = a.isEarly || b.isEarly;
+    return { count, isExact: a.isExact && b.isExact && !(isSum && isEarly), isEarly };
   }
 
   /** How many trips pass a comparison of one of the loop's counters with a limit. */

@@ -16,6 +16,7 @@ import {
 } from "@passmill/ir";
 import type { Origin } from "../../analysis/aliases.ts";
 import type { Cargo, Crossing } from "../cargo.ts";
+import { isCrossable } from "../carrier.ts";
 import { detailsOf, type HandleUses, hasUse, type Use, type Uses } from "../handle-uses.ts";
 import type { Replacements } from "../replacements.ts";
 import { Cell, type CellForm, type CellSlot, cellSlot, heldType } from "./cells.ts";
@@ -118,6 +119,15 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     read.setOperand(0, home());
     cell.initial = read.result;
     return true;
+  }
+
+  /** What is assigned must have a way out of each region around it. */
+  checkAssignable(write: Operation): void {
+    const limit = this.cluster ?? this.setting.fn;
+    for (let op = write.parent; op && op !== limit; op = op.parent) {
+      if (isCrossable(op)) continue;
+      unsupported("write-in-region", `assigns a variable inside '${op.name}'`, "Assign it outside that op.");
+    }
   }
 
   release(): never {

@@ -52,6 +52,7 @@ export const VARIABLE_RULES: Rules<VariableCargo> = new Map([
     const cell = cellOf(resource, cargo);
     if (!cell) return false;
     if (cargo.values.itemOf(value)) cargo.release();
+    cargo.checkAssignable(op);
     cell.value = value;
     cell.writeAttributes = unplaced(op);
     return cargo.values.replace(op);
