@@ -5,7 +5,7 @@ import { fixInputs } from "./entry/fix-inputs.ts";
 import { selectEntry } from "./entry/select.ts";
 import type { Pass } from "./manager/pass.ts";
 import type { Step } from "./manager/pipeline.ts";
-import { PASSES, pipelineOf } from "./registry.ts";
+import { pipelineOf } from "./registry.ts";
 
 export interface PipelineOptions {
   readonly target: HloName;
@@ -38,6 +38,7 @@ const STAGES: readonly string[] = [
   "tf-shape-inference{specialize}",
   "canonicalize{remove-identities}",
   "inline{selective dynamic}",
+  "tf-shape-inference{specialize}",
   "tf-tensor-list-ops-decomposition{exact}",
   "tf-tensor-array-ops-decomposition{exact}",
   "tf-stack-ops-decomposition{exact}",
@@ -58,8 +59,7 @@ const stages = new Map<HloName, Step[]>();
 export function compilePipeline({ target, signature = "", inputs = "", bind = "" }: PipelineOptions): Step[] {
   if (!stages.has(target)) {
     const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
-    const landed = STAGES.filter((stage) => PASSES.has(stage.replace(/\{.*/, "")));
-    stages.set(target, pipelineOf([...landed, respell, `passmill-finish{target=${target}}`].join(",")));
+    stages.set(target, pipelineOf([...STAGES, respell, `passmill-finish{target=${target}}`].join(",")));
   }
   const fix = inputs || bind ? [stepOf(fixInputs, { inputs, bind })] : [];
   return [stepOf(selectEntry, { signature }), ...fix, ...(stages.get(target) ?? [])];
