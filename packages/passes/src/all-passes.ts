@@ -18,6 +18,7 @@ export { graphPruning } from "./executor/pruning.ts";
 export { structureControlFlow } from "./executor/structure.ts";
 export { executorToFunctional } from "./executor/to-functional.ts";
 export { legalizeTf } from "./lower/legalize.ts";
+export { outlineExpansions } from "./lower/outline.ts";
 export { hloToStablehlo, stablehloToHlo } from "./lower/respell.ts";
 export { shapeInference } from "./shape-inference/pass.ts";
 export { canonicalize } from "./simplify/canonicalize.ts";

@@ -50,6 +50,7 @@ const STAGES: readonly string[] = [
   "prune-signatures",
   "symbol-dce",
 
+  "passmill-outline-expansions",
   "xla-legalize-tf{complete}",
   "cse",
 ];
