@@ -11,6 +11,7 @@ import {
   type Type,
   type Value,
 } from "@passmill/ir";
+import { commonElement, Kind, NUMBER } from "./element-kinds.ts";
 import { productOfSizes } from "./index-operands.ts";
 import { requireRank } from "./operands.ts";
 import { agreedSize, shapedAs, sizesIn } from "./ranks.ts";
@@ -73,6 +74,7 @@ interface Forward extends ConvolutionAttributes {
 
 export function convolutionRule(rank: number, depthwise = false): (view: Forward) => Type {
   return (view) => {
+    commonElement([view.input, view.filter], NUMBER | Kind.Quantized);
     const input = requireRank(view.input, rank, "input");
     return shapedAs(view.input, convolvedShape(input, requireRank(view.filter, rank, "filter"), view, depthwise));
   };

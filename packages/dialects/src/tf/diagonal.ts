@@ -49,6 +49,7 @@ function unpackedType(diagonal: Value, band: DiagonalBand | undefined, rows?: nu
   const shape = requireRankAtLeast(diagonal, packed, "diagonal");
   if (!shape || !band) return shapedAs(diagonal, undefined);
   if (packed === 2) agreedSize(shape[shape.length - 2], band.high - band.low + 1, "counts of rows and diagonals");
+  if (Math.min(rows ?? 0, columns ?? 0) < -1) invalid(`asks for ${rows ?? "?"} rows and ${columns ?? "?"} columns`);
   const batch = shape.slice(0, -packed);
   const length = shape[shape.length - 1];
   if (length === DYNAMIC || rows === undefined || columns === undefined) {

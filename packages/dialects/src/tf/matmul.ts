@@ -12,6 +12,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
+import { commonElement, Kind, NUMBER } from "./element-kinds.ts";
 import { requireRank } from "./operands.ts";
 import { agreedShape, agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
 import { respell } from "./respell.ts";
@@ -33,6 +34,7 @@ const off = attr.bool.or(false);
 export const MatMul = defineOp("tf.MatMul", {
   operands: ["a", "b"],
   attributes: { transpose_a: off, transpose_b: off, grad_a: off, grad_b: off },
+  verify: ({ a, b }) => void commonElement([a, b], NUMBER | Kind.Quantized),
   infer: (view) => shapedAs(view.a, matrixProduct(view)),
 });
 

@@ -2,12 +2,14 @@
 
 import { DYNAMIC, defineOp, invalid, shapeText, Trait } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
+import { elementAmong, Kind } from "./element-kinds.ts";
 import { requireRank } from "./operands.ts";
 import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
 
 function overLastAxis(name: string) {
   return defineOp(name, {
     operands: ["logits"],
+    verify: ({ logits }) => void elementAmong(logits, Kind.Float, "logits"),
     infer: ({ logits }) => shapedAs(logits, requireRankAtLeast(logits, 1, "logits")),
   });
 }

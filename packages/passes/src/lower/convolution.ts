@@ -5,7 +5,7 @@ import { invalid, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
-import { type Size, shapeFor } from "./sizes.ts";
+import { allStatic, type Size, shapeFor } from "./sizes.ts";
 import { checkGradient, type Placement, place, transposedPadding } from "./window.ts";
 
 /** What a convolution and its two gradients share. The lists have an entry for each spatial axis. */
@@ -67,6 +67,12 @@ function dimensionsOf(layout: tf.ImageLayout, transposed: boolean): ConvolutionD
 
 const isEmpty = (sizes: Sizes): boolean => sizes.includes(0);
 
+/** Weights that nothing else reads take the new shape themselves. Shared ones would be printed twice. */
+function reshapedFilter(hlo: Hlo, filter: Value, sizes: Sizes): Value {
+  const weights = filter.users.length === 1 ? hlo.constantOf(filter) : undefined;
+  return weights && allStatic(sizes) ? hlo.constant(weights.reshaped(sizes)) : hlo.reshape(filter, sizes);
+}
+
 function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter: Value, depthwise = false): Value {
   const [inputSizes, filterSizes] = [hlo.sizes(input), hlo.sizes(filter)];
   const { layout, strides, dilations, placements, groups, result } = planOf(
@@ -77,7 +83,9 @@ function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter
     depthwise,
   );
   if (isEmpty(inputSizes) || isEmpty(result)) return hlo.fill(result, 0, input.element);
-  const kernel = depthwise ? hlo.reshape(filter, [...filterSizes.slice(0, -2), 1, result[layout.feature]]) : filter;
+  const kernel = depthwise
+    ? reshapedFilter(hlo, filter, [...filterSizes.slice(0, -2), 1, result[layout.feature]])
+    : filter;
   return hlo.convolution(input, kernel, {
     dimensions: dimensionsOf(layout, false),
     strides,

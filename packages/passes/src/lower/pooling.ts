@@ -5,6 +5,7 @@ import { i32, type Type, unsupported, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo, limitsOf, type Reducer } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
+import { isNotANumber } from "./numerics.ts";
 import type { Size } from "./sizes.ts";
 import { checkGradient, fixedPadding, padded, place, placeAll, transposedPadding, unfold } from "./window.ts";
 
@@ -116,7 +117,7 @@ function maxGradient(hlo: Hlo, { orig_input: x, grad }: MaxGradient, axes: Axes)
     : padded(hlo, x, hlo.scalar(isMarked ? Number.NaN : limitsOf(element)[0], element), placements);
   const keepsFirst = hlo.combiner([element], ([a], [b]) => {
     const isFirst = hlo.compare(a, "GE", b);
-    return [isMarked ? hlo.or(isFirst, hlo.compare(b, "NE", b)) : isFirst];
+    return [isMarked ? hlo.or(isFirst, isNotANumber(hlo, b)) : isFirst];
   });
   const window = { window_dimensions: sizesOf(axes), window_strides: stridesOf(axes), padding };
   const input = { operand, source: grad, init_value: hlo.scalar(0, element), ...window };
@@ -140,7 +141,7 @@ function positions(hlo: Hlo, sizes: readonly Size[], first: number, element: Typ
   return hlo.reshape(flat, sizes);
 }
 
-/** For each window: its maximum, the lowest position that holds it, and what `carried` holds there. */
+/** For each window: its maximum, the lowest position that holds it, and what `carried` holds there. NaN wins. */
 function firstMaxima(hlo: Hlo, x: Value, position: Value, carried: readonly Value[], axes: Axes): readonly Value[] {
   const values = [x, position, ...carried];
   const init_values = values.map(({ element }, i) => hlo.identityOf(i === 1 ? "min" : "max", element));
@@ -150,8 +151,9 @@ function firstMaxima(hlo: Hlo, x: Value, position: Value, carried: readonly Valu
   const body = hlo.combiner(
     values.map(({ element }) => element),
     (a, b) => {
-      const winsTie = hlo.and(hlo.compare(b[0], "EQ", a[0]), hlo.compare(b[1], "LT", a[1]));
-      const wins = hlo.or(hlo.compare(b[0], "GT", a[0]), winsTie);
+      const [isOldNaN, isNewNaN] = [a[0], b[0]].map((value) => isNotANumber(hlo, value));
+      const isTie = hlo.or(hlo.compare(b[0], "EQ", a[0]), hlo.and(isOldNaN, isNewNaN));
+      const wins = hlo.select(isTie, hlo.compare(b[1], "LT", a[1]), hlo.or(hlo.compare(b[0], "GT", a[0]), isNewNaN));
       return a.map((kept, i) => hlo.select(wins, b[i], kept));
     },
   );

@@ -42,7 +42,7 @@ type Binary = OpDefinition<unknown, { lhs: Value; rhs: Value }>;
 type Test = "EQ" | "NE" | "GE" | "GT" | "LE" | "LT";
 
 const SIZE = tensorType([], i32);
-const TESTS: Readonly<Record<Test, (a: number, b: number) => boolean>> = {
+export const TESTS: Readonly<Record<Test, (a: number, b: number) => boolean>> = {
   EQ: (a, b) => a === b,
   NE: (a, b) => a !== b,
   GE: (a, b) => a >= b,

@@ -8,22 +8,13 @@ import { constantOf, denseOf, f32, f64, type Type, tensorType, Value } from "@pa
 import type { Hlo } from "./builder.ts";
 import type { BinaryOp, UnaryOp } from "./builder-elementwise.ts";
 import { range } from "./builder-movement.ts";
-import type { Size } from "./sizes.ts";
+import { type Size, TESTS } from "./sizes.ts";
 
 /** A known scalar, a known vector, or a tensor. */
 export type Staged = number | readonly number[] | Value;
 
 /** Longer vectors are left to run time. */
 const MAX_KNOWN = 1 << 14;
-
-const HOLDS: Readonly<Record<Comparison, (a: number, b: number) => boolean>> = {
-  EQ: (a, b) => a === b,
-  NE: (a, b) => a !== b,
-  GE: (a, b) => a >= b,
-  GT: (a, b) => a > b,
-  LE: (a, b) => a <= b,
-  LT: (a, b) => a < b,
-};
 
 export class Stage {
   private readonly rounded: (exact: number) => number;
@@ -109,7 +100,7 @@ export class Stage {
 
   /** `a test b ? ifTrue : ifFalse`. */
   choose(a: Staged, test: Comparison, b: Staged, ifTrue: Staged, ifFalse: Staged): Staged {
-    const holds = HOLDS[test];
+    const holds = TESTS[test];
     if (typeof a === "number" && typeof b === "number") return holds(a, b) ? ifTrue : ifFalse;
     return this.apply(
       [a, b, ifTrue, ifFalse],
