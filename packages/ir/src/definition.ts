@@ -45,6 +45,11 @@ export interface Effect {
   readonly action: "read" | "write" | "allocate" | "free";
   /** A handle, or the name of a global resource such as a random generator. */
   readonly on: Value | string;
+  /**
+   * Loosens the order of a write. "commutes": such writes may run in any order among themselves. "apart": not even
+   * an op with unknown effects touches this resource.
+   */
+  readonly order?: "commutes" | "apart";
 }
 
 /** How an op passes values into the functions that it calls, or the regions that it holds, and back. */

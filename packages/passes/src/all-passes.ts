@@ -1,5 +1,6 @@
 /** Every pass. Exporting one here registers it. */
 
+export { effectRemarks } from "./analysis/effect-remarks.ts";
 export { inline } from "./calls/inline.ts";
 export { guaranteeOneUse } from "./calls/one-use.ts";
 export { pruneSignatures } from "./calls/prune-signatures.ts";
@@ -8,12 +9,16 @@ export { tensorArrayOpsDecomposition } from "./carry/stores/arrays.ts";
 export { stackOpsDecomposition } from "./carry/stores/stacks.ts";
 export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
+export { regionsToFunctional } from "./control-flow/to-functional.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
 export { finish } from "./entry/finish.ts";
 export { fixInputs } from "./entry/fix-inputs.ts";
 export { freezeGlobalTensors } from "./entry/freeze.ts";
 export { promoteResourcesToArgs } from "./entry/promote.ts";
 export { selectEntry } from "./entry/select.ts";
+export { breakUpIslands } from "./executor/break-up.ts";
+export { islandCoarsening } from "./executor/coarsening.ts";
+export { functionalToExecutor } from "./executor/from-functional.ts";
 export { graphPruning } from "./executor/pruning.ts";
 export { structureControlFlow } from "./executor/structure.ts";
 export { executorToFunctional } from "./executor/to-functional.ts";

@@ -39,6 +39,8 @@ test.each([
   `${REGIONS}{allow-passthrough-args},inline,${SIMPLIFY}`,
   `${REGIONS},inline{selective small-size=2},${SIMPLIFY},prune-signatures`,
   `tf-guarantee-all-funcs-one-use,${REGIONS},prune-signatures,loop-invariant-code-motion`,
+  `${REGIONS},inline,tf-region-control-flow-to-functional`,
+  `${REGIONS},tf-region-control-flow-to-functional`,
 ])("%s keeps the meaning", (pipeline) => {
   const keepsMeaning = (program) => {
     const text = withFunctions(program);
@@ -51,6 +53,21 @@ test.each(["", "tf-executor-graph-pruning{prune-main}"])("a TensorFlow 1 graph i
   const pipeline = `${first},tf-executor-structure-control-flow,tf-executor-to-functional-conversion`;
   const keepsMeaning = (program) => {
     expect(behaviour(run(asGraph(program), pipeline))).toEqual(behaviour(run(withFunctions(program), "")));
+  };
+  fc.assert(fc.property(programs, keepsMeaning), SETTINGS);
+});
+
+test("breaking up islands and merging them again keeps the order of effects on distinct variables", () => {
+  const pipeline = [
+    "tf-functional-to-executor-conversion",
+    "tf-executor-break-up-islands",
+    "tf-executor-graph-pruning{prune-main}",
+    "tf-executor-island-coarsening",
+    "tf-executor-to-functional-conversion",
+  ];
+  const keepsMeaning = (program) => {
+    const [before, after] = ["", pipeline.join()].map((it) => behaviour(run(withFunctions(program), it)).slice(0, 2));
+    expect(after).toEqual(before);
   };
   fc.assert(fc.property(programs, keepsMeaning), SETTINGS);
 });

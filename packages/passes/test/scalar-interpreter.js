@@ -1,10 +1,10 @@
 // Runs a module of scalar tf ops, so that a test can compare what it computes before and after a pass.
 
-import { calleesOf, constantOf, SymbolTable } from "@passmill/ir";
+import { calleesOf, constantOf, SymbolTable, Trait } from "@passmill/ir";
 
 const OPS = {
-  "tf.Identity": (x) => x,
   "tf.Cast": (x) => x,
+  "tf.NoOp": () => undefined,
   "tf.ToBool": (x) => +(x !== 0),
   "tf.AddV2": (x, y) => (x + y) | 0,
   "tf.Sub": (x, y) => (x - y) | 0,
@@ -34,6 +34,7 @@ export function interpret(module, args, ops = OPS) {
     const body = (i, passed) =>
       op.regions.length ? runBlock(op.regions[i].entry, passed, values) : call(calleesOf(op)[i], passed);
     const kind = op.definition.flow?.kind;
+    if (op.has(Trait.Identity)) return operands;
     if (kind === "call") return body(0, operands);
     if (kind === "branch") return body(operands[0] ? 0 : 1, operands.slice(1));
     if (kind !== "loop") return [constantOf(op.result ?? {})?.splatNumber() ?? ops[op.name](...operands)];

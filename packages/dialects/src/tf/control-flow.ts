@@ -98,6 +98,12 @@ export function portableAttributes(op: Operation): DictionaryAttr {
   return op.attributes.filter((name) => name === "device" || name.startsWith("_"));
 }
 
+/** The attributes that a branch or a loop keeps between its functional form and its region form. */
+export function flowAttributes(op: Operation): DictionaryAttr {
+  const kept = op.attributes.filter((name) => name === "is_stateless" || name === "shape_invariant");
+  return portableAttributes(op).merged(kept);
+}
+
 function partitionedCall(name: string) {
   return defineOp(name, {
     operands: ["...args"],

@@ -37,6 +37,7 @@ export * from "./ranking.ts";
 export * from "./rearrangement.ts";
 export * from "./reductions.ts";
 export * from "./reshape.ts";
+export * from "./runtime.ts";
 export * from "./scatter.ts";
 export * from "./segments.ts";
 export * from "./slice.ts";

@@ -33,7 +33,7 @@ const shuffledType = ({ value }: { readonly value: Value }): Type => withoutRef(
 
 const STATEFUL = {
   attributes: { seed: attr.bigint.or(0n), seed2: attr.bigint.or(0n) },
-  effects: (): Effect[] => [{ action: "write", on: "random generator" }],
+  effects: (): Effect[] => [{ action: "write", on: "random generator", order: "commutes" }],
 };
 
 const DRAW = { operands: ["shape"], ...STATEFUL, infer: drawnType } as const;

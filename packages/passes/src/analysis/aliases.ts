@@ -5,10 +5,8 @@
  * where a resource enters the function. Answers are kept, so make a new analysis after rerouting handles.
  */
 
-import { tf } from "@passmill/dialects";
+import { tf, tf_device } from "@passmill/dialects";
 import { calleesOf, type Operation, signatureAttributes, Trait, type Value } from "@passmill/ir";
-import type { Program } from "../manager/program.ts";
-import { summarizeCallees } from "./summaries.ts";
 
 /** An origin that means something outside its function, as plain data. */
 export type OuterOrigin =
@@ -30,17 +28,7 @@ export interface AliasSummary {
   readonly results: readonly (readonly OuterOrigin[])[];
 }
 
-export interface AliasOptions {
-  /** Assume, as TensorFlow does, that no caller passes one resource twice, or one that the callee also names. */
-  readonly distinctArguments?: boolean;
-}
-
 const UNIQUE_ID = "tf._resource_arg_unique_id";
-
-/** *Collective.* What each callee's results may be. */
-export function summarizeAliases(program: Program): ReadonlyMap<string, AliasSummary> {
-  return summarizeCallees<AliasSummary>(program, (fn, callees) => new Aliases(fn, callees).summary());
-}
 
 export class Aliases {
   private readonly traced = new Map<Value, readonly Origin[]>();
@@ -51,7 +39,6 @@ export class Aliases {
   constructor(
     private readonly fn: Operation,
     private readonly callees: ReadonlyMap<string, AliasSummary> = new Map(),
-    private readonly options: AliasOptions = {},
   ) {}
 
   /** All that `handle` may be. */
@@ -92,7 +79,7 @@ export class Aliases {
     if (a === b) return true;
     if (a.kind === "global" || b.kind === "global") return false;
     if (a.kind === "unknown" || b.kind === "unknown") return true;
-    if (a.kind === "fresh" || b.kind === "fresh" || this.options.distinctArguments) return false;
+    if (a.kind === "fresh" || b.kind === "fresh") return false;
     if (a.kind !== "argument" || b.kind !== "argument") return a.kind !== b.kind;
     const ids = this.uniqueIds();
     return ids[a.index] === undefined || ids[b.index] === undefined;
@@ -158,6 +145,12 @@ export class Aliases {
     if (owner === this.fn) {
       const ids = this.uniqueIds();
       return [this.intern({ kind: "argument", index: ids[index] === undefined ? index : ids.indexOf(ids[index]) })];
+    }
+    const replicas = tf_device.replicate.match(owner);
+    if (replicas) {
+      const { replicated, packed, n } = replicas;
+      const inputs = replicated.slice(index * n, (index + 1) * n);
+      return inputs.length ? inputs : [packed[index - replicated.length / n]];
     }
     const kind = owner.definition.flow?.kind;
     if (kind === "loop") return [owner.results[index]];

@@ -5,21 +5,14 @@
  */
 
 import { tf } from "@passmill/dialects";
-import { calleesOf, type Effect, type Operation, signatureOf, Trait } from "@passmill/ir";
+import { calleesOf, type Operation, signatureOf, Trait } from "@passmill/ir";
 import type { OptionSpecs, OptionValues, Pass, PassHeader } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
-import {
-  Aliases,
-  type AliasOptions,
-  type AliasSummary,
-  type Origin,
-  type OuterOrigin,
-  UNKNOWN_ORIGIN,
-} from "./aliases.ts";
+import { Aliases, type AliasSummary, type Origin, type OuterOrigin, UNKNOWN_ORIGIN } from "./aliases.ts";
 import { summarizeCallees } from "./summaries.ts";
 
-/** Actions, as bits. */
-export const Action = { read: 1, write: 2, allocate: 4, free: 8 } as const satisfies Record<Effect["action"], number>;
+/** An effect's action and order, as bits. */
+export const Action = { read: 1, write: 2, allocate: 4, free: 8, commutes: 16, apart: 32 } as const;
 
 /** The actions that others can observe. */
 export const CHANGES: number = Action.write | Action.free;
@@ -41,8 +34,8 @@ export type EffectSummaries = ReadonlyMap<string, EffectSummary>;
 const NOTHING: Footprint = { isUnknown: false, actions: new Map() };
 
 /** *Collective.* The effects and the aliases of each callee. */
-export function summarizeEffects(program: Program, options?: AliasOptions): EffectSummaries {
-  return summarizeCallees<EffectSummary>(program, (fn, callees) => new Effects(fn, callees, options).summary());
+export function summarizeEffects(program: Program): EffectSummaries {
+  return summarizeCallees<EffectSummary>(program, (fn, callees) => new Effects(fn, callees).summary());
 }
 
 /**
@@ -114,9 +107,8 @@ export class Effects {
   constructor(
     private readonly fn: Operation,
     private readonly callees: EffectSummaries = new Map(),
-    options?: AliasOptions,
   ) {
-    this.aliases = new Aliases(fn, callees, options);
+    this.aliases = new Aliases(fn, callees);
   }
 
   of(op: Operation): Footprint {
@@ -181,9 +173,9 @@ export class Effects {
     const own = definition.rules.effects?.(definition.view(op), op) ?? [];
     if (own === "unknown") tally.isUnknown = true;
     else {
-      for (const { action, on } of own) {
+      for (const { action, on, order } of own) {
         const origins = typeof on === "string" ? [aliases.intern({ kind: "global", name: on })] : aliases.originsOf(on);
-        tally.add(origins, Action[action]);
+        tally.add(origins, Action[action] | (order ? Action[order] : 0));
       }
     }
     if (usesReference(op)) tally.add([UNKNOWN_ORIGIN], Action.read);

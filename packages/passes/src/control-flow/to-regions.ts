@@ -44,8 +44,7 @@ class Converter {
     const rewriter = this.rewriter.before(op);
     const callees = calleesOf(op);
     const [selector, ...passed] = op.operands;
-    const kept = op.attributes.filter((name) => ["is_stateless", "shape_invariant"].includes(name));
-    const attributes = tf.portableAttributes(op).merged(kept);
+    const attributes = tf.flowAttributes(op);
     const branches = (): Region[] => callees.map((callee) => this.calling(callee, passed));
     if (tf.While.is(op)) {
       const trips = integerAttr(tf.While.view(op).parallel_iterations);

@@ -1,7 +1,7 @@
 /** What the passes over `tf_executor.graph` have in common. */
 
 import { tf_executor } from "@passmill/dialects";
-import type { Operation, Value } from "@passmill/ir";
+import { type Block, type Operation, Region, type Rewriter, typesOf, type Value } from "@passmill/ir";
 
 /** The graphs in a function, inner ones first. */
 export function graphsIn(fn: Operation): Operation[] {
@@ -27,4 +27,22 @@ export function inputsOf(node: Operation): Value[] {
 /** The sink that feeds a `NextIteration.Source`. */
 export function sinkOf(source: Operation): Operation {
   return source.results[1].users[0];
+}
+
+/** An island of `body`, which ends in its yield. */
+export function createIsland(rewriter: Rewriter, controls: readonly Value[], body: Block): Operation {
+  const types = [...typesOf(body.terminator.operands), tf_executor.controlType];
+  return rewriter.create(tf_executor.island, { controls }, types, [new Region(body)]);
+}
+
+/** A node's control token. */
+export function tokenOf({ results }: Operation): Value {
+  return results[results.length - 1];
+}
+
+/** The node of `graph` that is or holds `op`. */
+export function nodeAround(op: Operation, graph: Operation): Operation {
+  let node = op;
+  while (node.parent && node.parent !== graph) node = node.parent;
+  return node;
 }

@@ -7,13 +7,13 @@
  */
 
 import { tf, tf_executor } from "@passmill/dialects";
-import { Block, i1, type Operation, Region, typesOf, type Value } from "@passmill/ir";
+import { Block, i1, type Operation, type Region, typesOf, type Value } from "@passmill/ir";
 import { Effects } from "../analysis/effects.ts";
 import { functionPass } from "../manager/pass.ts";
 import { removeDeadCode } from "../simplify/dead-code.ts";
 import { type Conditional, Conditionals } from "./conditionals.ts";
 import { type Frame, Frames, unstructured } from "./frames.ts";
-import { graphsIn } from "./graphs.ts";
+import { createIsland, graphsIn } from "./graphs.ts";
 import { ALWAYS, type Guard, Guards, implies, isSwitch, TRUE_OUTPUT } from "./guards.ts";
 import { branchOn, checkDepth, copyIsland, exactly, Scope } from "./scopes.ts";
 import { perform, type Task } from "./tasks.ts";
@@ -57,11 +57,8 @@ class Structurer {
     const rewriter = scope.as(fetch);
     const values = fetched.map((value) => exactly(rewriter, scope.lookup(value), value.type));
     rewriter.create(tf_executor.Yield, { values });
-    const types = [...typesOf(values), tf_executor.controlType];
     const old = body.ops().slice(0, -1);
-    const island = rewriter
-      .before(fetch)
-      .create(tf_executor.island, { controls: [] }, types, [new Region(scope.block)]);
+    const island = createIsland(rewriter.before(fetch), [], scope.block);
     fetch.setOperands(island.results);
     for (const node of old.reverse()) node.erase();
     removeDeadCode(island, this.effects);
