@@ -6,7 +6,9 @@ import {
   defineOp,
   elementCount,
   invalid,
+  isStatic,
   type Knowledge,
+  type Shape,
   shapeText,
   Trait,
   tensorType,
@@ -89,6 +91,15 @@ export function pointDepth(indices: Value, rank: number | undefined): number {
   return depth;
 }
 
+/** The points in `indices`, if they are few, constant and all inside `shape`. */
+export function constantPoints(shape: Shape, indices: Value, known: Knowledge): number[][] | undefined {
+  const depth = indices.shape?.at(-1) ?? DYNAMIC;
+  const count = elementCount(indices.shape?.slice(0, -1));
+  const places = depth > 0 && count !== DYNAMIC ? completeInts(indices, known) : undefined;
+  if (!places?.every((at, i) => at >= 0 && at < shape[i % depth])) return undefined;
+  return Array.from({ length: count }, (_, i) => places.slice(i * depth, (i + 1) * depth));
+}
+
 export const GatherNd = defineRearrangement("tf.GatherNd", {
   operands: ["params", "indices"],
   attributes: { bad_indices_policy },
@@ -98,20 +109,19 @@ export const GatherNd = defineRearrangement("tf.GatherNd", {
     if (!from || !indices.shape || depth === DYNAMIC) return { shape: undefined, sources };
     const points = indices.shape.slice(0, -1);
     const shape = [...points, ...from.slice(depth)];
-    const places = completeInts(indices, known);
-    if (!places?.every((at, i) => at >= 0 && at < from[i % depth])) return { shape, sources };
-    const locate = (index: readonly number[]): number => {
-      const start = offsetIn(points, index) * depth;
-      return offsetIn(from, [...places.slice(start, start + depth), ...index.slice(points.length)]);
-    };
+    const places = constantPoints(from, indices, known);
+    const locate =
+      places &&
+      ((index: readonly number[]) =>
+        offsetIn(from, [...places[offsetIn(points, index)], ...index.slice(points.length)]));
     return { shape, sources, locate };
   },
 });
 
-export const OneHot = defineOp("tf.OneHot", {
+export const OneHot = defineRearrangement("tf.OneHot", {
   operands: ["indices", "depth", "on_value", "off_value"],
   attributes: { axis: attr.int.or(-1) },
-  infer({ indices, depth, on_value, off_value, axis }, _, known) {
+  place({ indices, depth, on_value, off_value, axis }, known) {
     requireIntegers("indices", indices);
     requireRank(depth, 0, "depth");
     requireRank(on_value, 0, "on_value");
@@ -119,7 +129,12 @@ export const OneHot = defineOp("tf.OneHot", {
     if (axis < -1) invalid(`has axis ${axis}, but only -1 may count from the back`);
     const sizes = shapeFromInts("depth", [singleOperand("depth", depth, known)]) ?? [];
     const shape = indices.shape?.toSpliced(normalizeAxis(axis, indices.shape.length + 1), 0, ...sizes);
-    return tensorType(shape, sharedElement([on_value, off_value]));
+    const places = completeInts(indices, known);
+    const locate =
+      places &&
+      ((index: readonly number[]) =>
+        places[offsetIn(indices.shape, index.toSpliced(axis, 1))] === index.at(axis) ? 0 : 1);
+    return { shape, sources: [on_value, off_value], locate: isStatic(indices.shape) ? locate : undefined };
   },
 });
 

@@ -27,9 +27,10 @@ function movesWith(op: Operation | undefined, like: Operation, count: number): o
   );
 }
 
-/** A copy of `like` on other operands. */
-function repeated(rewriter: Rewriter, like: Operation, operands: Value[], type: Type): Value {
-  return rewriter.createRaw(like.definition, operands, [type], like.attributes).result;
+/** A copy of `like` on other operands, on the device of `home`. */
+function repeated(rewriter: Rewriter, like: Operation, operands: Value[], type: Type, home: Operation = like): Value {
+  const attributes = like.attributes.with("device", home.attributes.get("device"));
+  return rewriter.createRaw(like.definition, operands, [type], attributes).result;
 }
 
 /** concat(f(a), f(b)) = f(concat(a, b)) */
@@ -45,7 +46,7 @@ export function joinBeforeUnary(concat: Operation, parts: readonly Value[], rewr
   const operands = concat.operands.map(
     (operand, i) => (i < parts.length ? operand.op?.operands[0] : undefined) ?? operand,
   );
-  rewriter.replace(concat, [repeated(rewriter, like, [repeated(rewriter, concat, operands, type)], type)]);
+  rewriter.replace(concat, [repeated(rewriter, like, [repeated(rewriter, concat, operands, type)], type, concat)]);
   return true;
 }
 
@@ -82,13 +83,16 @@ export function joinBeforeBinary(
   const { type, element } = concat.result;
   if (others > 0 && (neutral === undefined || element.kind === "complex" || 2 * others >= ops.length)) return false;
   const scalars = stack(ops.map((op) => op?.operands[side] ?? scalarConstant(rewriter, neutral ?? 0, element)));
+  scalars.op?.setAttribute("device", concat.attributes.get("device"));
   const joined = repeated(
     rewriter,
     concat,
     concat.operands.map((operand, i) => ops[i]?.operands[1 - side] ?? operand),
     type,
   );
-  rewriter.replace(concat, [repeated(rewriter, like, side === 1 ? [joined, scalars] : [scalars, joined], type)]);
+  rewriter.replace(concat, [
+    repeated(rewriter, like, side === 1 ? [joined, scalars] : [scalars, joined], type, concat),
+  ]);
   return true;
 }
 
@@ -100,7 +104,7 @@ export function cutAfterUnary(unpack: Operation, rewriter: Rewriter): boolean {
   if (!results.every(({ useCount, users }) => useCount === 1 && movesWith(users[0], like, 1))) return false;
   const [whole] = unpack.operands;
   if (whole.element !== like.result.element) return false;
-  const mapped = repeated(rewriter, like, [whole], whole.type);
+  const mapped = repeated(rewriter, like, [whole], whole.type, unpack);
   const parts = rewriter.createRaw(unpack.definition, [mapped], typesOf(results), unpack.attributes).results;
   for (const { users, index } of results) rewriter.replace(users[0], [parts[index]]);
   rewriter.erase(unpack);

@@ -11,7 +11,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { bad_indices_policy, pointDepth } from "./gather.ts";
+import { bad_indices_policy, constantPoints, pointDepth } from "./gather.ts";
 import { completeInts, requireIntegers, sharedElement } from "./index-operands.ts";
 import { knownShape, requireRank } from "./operands.ts";
 import { agreedShape, requireRankAtLeast } from "./ranks.ts";
@@ -41,7 +41,28 @@ function tensorScatter(name: string) {
   });
 }
 
-export const TensorScatterUpdate = tensorScatter("tf.TensorScatterUpdate");
+export const TensorScatterUpdate = defineRearrangement("tf.TensorScatterUpdate", {
+  operands: ["tensor", "indices", "updates"],
+  attributes: { bad_indices_policy },
+  place({ tensor: { shape }, indices, updates }, known, { operands }) {
+    checkScatter(shape, indices, updates);
+    const sources = [operands[0], updates];
+    const depth = indices.shape?.at(-1) ?? DYNAMIC;
+    const points = shape && depth > 0 ? constantPoints(shape, indices, known) : undefined;
+    if (!shape || !points) return { shape, sources };
+    const [count, slice] = [elementCount(shape), elementCount(shape.slice(depth))];
+    // Of equal points, the last wins.
+    const written = new Map(points.map((point, row) => [offsetIn(shape.slice(0, depth), point), row]));
+    const locate = (index: readonly number[]): number => {
+      const offset = offsetIn(shape, index);
+      const row = written.get(Math.floor(offset / slice));
+      if (row === undefined) return offset;
+      return updates.shape?.length ? count + row * slice + (offset % slice) : count;
+    };
+    return { shape, sources, locate };
+  },
+});
+
 export const TensorScatterAdd = tensorScatter("tf.TensorScatterAdd");
 export const TensorScatterSub = tensorScatter("tf.TensorScatterSub");
 export const TensorScatterMin = tensorScatter("tf.TensorScatterMin");

@@ -165,12 +165,11 @@ export const XlaPad = defineOp("tf.XlaPad", {
   },
 });
 
-/** For each axis of the operand of higher rank, the other operand's axis that it goes with, or -1. */
-export function pairedAxes(lhs: Shape, rhs: Shape, broadcast_dims: readonly number[]): number[] {
+/** For each axis of the operand of higher rank, the other operand's axis that it goes with, or -1. Undefined if they stay as they are. */
+export function pairedAxes(lhs: Shape, rhs: Shape, broadcast_dims: readonly number[]): number[] | undefined {
   const [low, high] = [Math.min(lhs.length, rhs.length), Math.max(lhs.length, rhs.length)];
-  if (!broadcast_dims.length && low === high) return [...lhs.keys()];
-  const isOrdered = broadcast_dims.every((axis, i) => axis > (broadcast_dims[i - 1] ?? -1) && axis < high);
-  if (broadcast_dims.length !== low || !isOrdered) {
+  if (!broadcast_dims.length && (low === high || low === 0)) return undefined;
+  if (new Set(broadcast_dims).size !== low || broadcast_dims.some((axis, i) => axis < 0 || axis >= high || i >= low)) {
     invalid(`cannot pair ${shapeText(lhs)} and ${shapeText(rhs)} along the axes [${broadcast_dims.join(", ")}]`);
   }
   return Array.from({ length: high }, (_, axis) => broadcast_dims.indexOf(axis));
@@ -181,9 +180,16 @@ export const XlaBroadcastHelper = defineOp("tf.XlaBroadcastHelper", {
   results: 2,
   infer({ lhs, rhs, broadcast_dims }, _, known) {
     const dims = completeInts(broadcast_dims, known);
-    const axes = lhs.shape && rhs.shape && dims && pairedAxes(lhs.shape, rhs.shape, dims);
-    return [lhs, rhs].map(({ shape, element }) =>
-      tensorType(shape?.length === axes?.length && axes ? shape : axes?.map((axis) => shape?.[axis] ?? 1), element),
+    if (!lhs.shape || !rhs.shape || !dims) return [lhs, rhs].map(({ element }) => tensorType(undefined, element));
+    const axes = pairedAxes(lhs.shape, rhs.shape, dims);
+    const reshaped = lhs.shape.length < rhs.shape.length ? 0 : 1;
+    return [lhs, rhs].map(({ type, shape, element }, i) =>
+      axes && i === reshaped
+        ? tensorType(
+            axes.map((axis) => shape?.[axis] ?? 1),
+            element,
+          )
+        : type,
     );
   },
 });

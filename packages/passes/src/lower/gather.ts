@@ -83,7 +83,7 @@ lowerMove(tf.GatherNd, ({ params, indices: narrow, bad_indices_policy }, hlo) =>
   );
 });
 
-lower(tf.OneHot, ({ indices: narrow, depth, on_value, off_value, axis: dimension }, hlo, { result }) => {
+lowerMove(tf.OneHot, ({ indices: narrow, depth, on_value, off_value, axis: dimension }, hlo, { result }) => {
   const indices = widenedIndices(hlo, narrow);
   const rank = hlo.rank(indices) + 1;
   const axis = hlo.axis(dimension, rank);

@@ -34,7 +34,7 @@ function pointwise(combine: Combine): Lowering<ViewOf<typeof tf.TensorScatterAdd
   return ({ tensor, indices, updates }, hlo) => scatterPoints(hlo, tensor, indices, updates, combine);
 }
 
-lower(tf.TensorScatterUpdate, pointwise(replace));
+lowerMove(tf.TensorScatterUpdate, pointwise(replace));
 lower([tf.TensorScatterAdd, tf.ScatterNdNonAliasingAdd], pointwise(add));
 lower(tf.TensorScatterSub, pointwise(subtract));
 lower(

@@ -1,31 +1,37 @@
 /** Lowers the ops that name one of XLA's own ways to move elements. */
 
 import { func, tf } from "@passmill/dialects";
+import { boolAttr, unsupported, type Value } from "@passmill/ir";
 import { lower } from "./lowering.ts";
 
-lower(tf.XlaGather, ({ operand, start_indices, slice_sizes, dimension_numbers }, hlo) =>
-  hlo.gather(
-    operand,
-    start_indices,
-    tf.gatherNumbers(dimension_numbers),
-    hlo.size.from(slice_sizes, "they set the result's shape"),
-  ),
-);
+function markSorted(result: Value, isSorted: boolean): Value {
+  if (isSorted) result.op?.setAttribute("indices_are_sorted", boolAttr(true));
+  return result;
+}
 
-lower(tf.XlaScatter, ({ operand, scatter_indices, updates, update_computation, dimension_numbers }, hlo) => {
-  const field = tf.integerFields(dimension_numbers, "dimension_numbers");
-  const numbers = {
-    update_window_dims: field(1),
-    inserted_window_dims: field(2),
-    scatter_dims_to_operand_dims: field(3),
-    index_vector_dim: field(4).at(-1) ?? 0,
-    input_batching_dims: field(5),
-    scatter_indices_batching_dims: field(6),
-  };
-  return hlo.scatter(operand, scatter_indices, updates, numbers, (old, update) =>
-    hlo.rewriter.value(func.call, { callee: update_computation, args: [old, update] }, old.type),
-  );
+lower(tf.XlaGather, ({ operand, start_indices, slice_sizes, dimension_numbers, indices_are_sorted }, hlo) => {
+  const sizes = hlo.size.from(slice_sizes, "they set the result's shape");
+  return markSorted(hlo.gather(operand, start_indices, tf.gatherNumbers(dimension_numbers), sizes), indices_are_sorted);
 });
+
+lower(
+  tf.XlaScatter,
+  ({ operand, scatter_indices, updates, update_computation, dimension_numbers, indices_are_sorted }, hlo) => {
+    const field = tf.integerFields(dimension_numbers, "dimension_numbers");
+    const numbers = {
+      update_window_dims: field(1),
+      inserted_window_dims: field(2),
+      scatter_dims_to_operand_dims: field(3),
+      index_vector_dim: field(4).at(-1) ?? 0,
+      input_batching_dims: field(5),
+      scatter_indices_batching_dims: field(6),
+    };
+    const scattered = hlo.scatter(operand, scatter_indices, updates, numbers, (old, update) =>
+      hlo.rewriter.value(func.call, { callee: update_computation, args: [old, update] }, old.type),
+    );
+    return markSorted(scattered, indices_are_sorted);
+  },
+);
 
 lower(tf.XlaPad, ({ input, padding_value, padding_low, padding_high, padding_interior }, hlo) => {
   const [low, high, interior] = [padding_low, padding_high, padding_interior].map((amounts) =>
@@ -36,13 +42,22 @@ lower(tf.XlaPad, ({ input, padding_value, padding_low, padding_high, padding_int
 
 lower(tf.XlaBroadcastHelper, ({ lhs, rhs, broadcast_dims }, hlo) => {
   const axes = tf.pairedAxes(hlo.shape(lhs), hlo.shape(rhs), hlo.requireInts(broadcast_dims, "it lists axes"));
-  return [lhs, rhs].map((x) =>
-    hlo.rank(x) === axes.length
-      ? x
-      : hlo.reshape(
+  if (!axes) return [lhs, rhs];
+  if (!axes.filter((axis) => axis >= 0).every((axis, i) => axis === i)) {
+    unsupported(
+      "unsupported-attribute",
+      "has broadcast_dims that are not in ascending order",
+      "Transpose the operand first.",
+    );
+  }
+  const reshaped = hlo.rank(lhs) < hlo.rank(rhs) ? 0 : 1;
+  return [lhs, rhs].map((x, i) =>
+    i === reshaped
+      ? hlo.reshape(
           x,
           axes.map((axis) => hlo.sizes(x)[axis] ?? 1),
-        ),
+        )
+      : x,
   );
 });
 
