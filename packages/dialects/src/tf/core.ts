@@ -6,6 +6,7 @@ import {
   defineDialect,
   defineOp,
   denseOf,
+  elementCount,
   i32,
   type Rewriter,
   type Scalar,
@@ -23,8 +24,14 @@ defineDialect({
   hasLooseTypes: true,
   materialize: (rewriter, value, type) => rewriter.value(Const, { value }, type),
   cast: (rewriter, x, type) => rewriter.value(Cast, { x, Truncate: false }, type),
-  acceptsResult: castCompatible,
+  acceptsResult: (inferred, declared, op) =>
+    castCompatible(inferred, declared) || (op.has(Trait.Constant) && scalarLike(inferred) === scalarLike(declared)),
 });
+
+/** TensorFlow lets a constant of one element be declared with any rank. */
+function scalarLike(type: Type): Type {
+  return type.kind === "tensor" && elementCount(type.shape) === 1 ? tensorType([], type.element) : type;
+}
 
 export const Const = defineOp("tf.Const", {
   attributes: { value: attr.any },

@@ -11,6 +11,7 @@ import {
   type Operation,
   type PartialInts,
   type Shape,
+  Trait,
   tensorType,
   type Value,
 } from "@passmill/ir";
@@ -77,6 +78,7 @@ function reduction(name: string, kinds: number, combiner?: Combiner) {
   return defineOp(`tf.${name}`, {
     operands: ["input", "reduction_indices"],
     attributes: { keep_dims: attr.bool.or(false) },
+    traits: Trait.UncheckedShapes,
     infer({ input, reduction_indices, keep_dims }, _, known) {
       const element = elementAmong(input, kinds, "its input");
       elementAmong(reduction_indices, Kind.Integer, "its axes");

@@ -10,6 +10,7 @@ import {
   type Operation,
   type Shape,
   shapeOf,
+  Trait,
   tensorType,
   type Value,
 } from "@passmill/ir";
@@ -56,6 +57,7 @@ export const ResourceGather = defineOp("tf.ResourceGather", {
   operands: ["resource", "indices"],
   attributes: { batch_dims: attr.int.or(0), validate_indices: attr.bool.or(true) },
   ...READ,
+  traits: Trait.UncheckedShapes,
   infer({ resource, indices, batch_dims }, op) {
     const held = variableShape(resource);
     if (!held || !indices.shape) return undefined;
