@@ -1,5 +1,6 @@
 /** Dense elements: the value of a constant tensor. */
 
+import { unsupported } from "./diagnostics.ts";
 import { elementSize, type Scalar, type ScalarCodec, scalarCodec, viewOf } from "./scalars.ts";
 import { quote } from "./strings.ts";
 import { elementCount, type Shape, type TensorType, type Type, tensorType, type VectorType } from "./types.ts";
@@ -7,6 +8,8 @@ import { INLINE_BYTES, MemorySource, readWeights, type WeightHandle } from "./we
 
 /** MLIR spells more elements than this in hex. */
 const DECIMAL_ELEMENTS = 100;
+const MAX_SPLAT_NUMBERS = 2 ** 24;
+const MAX_SPLAT_BYTES = 2 ** 31;
 
 export class DenseAttr {
   readonly kind = "dense";
@@ -42,6 +45,7 @@ export class DenseAttr {
   /** The bytes of every element, a splat's too. Never write to them. */
   bytes(): Uint8Array {
     const stored = this.storedBytes();
+    this.checkExpansion(MAX_SPLAT_BYTES / stored.length);
     return this.isSplat && this.count > 1 ? Buffer.alloc(stored.length * this.count, stored) : stored;
   }
 
@@ -92,7 +96,18 @@ export class DenseAttr {
     return `dense<${this.isSplat ? spell(0) : nestedText(this.shape, spell)}>`;
   }
 
+  /** A few characters of text can stand for more elements than fit in memory. */
+  private checkExpansion(limit: number): void {
+    if (!this.isSplat || this.count <= limit) return;
+    unsupported(
+      "too-large",
+      `needs each element of a constant ${this.type.text}`,
+      "Use a smaller constant, or pass it in as an input.",
+    );
+  }
+
   private read<T>(readOne: (view: DataView, offset: number) => T): T[] {
+    this.checkExpansion(MAX_SPLAT_NUMBERS);
     const view = viewOf(this.bytes());
     const { size } = codecOf(this.element);
     const values: T[] = [];
@@ -119,9 +134,11 @@ function hasHexForm(element: Type): boolean {
 }
 
 function codecOf(element: Type): ScalarCodec {
-  const codec = scalarCodec(element);
-  if (!codec) throw new Error(`${element.text} holds no numbers`);
-  return codec;
+  const remedy = "Give the tensor an integer or floating-point type.";
+  return (
+    scalarCodec(element) ??
+    unsupported("element-type", `needs a constant of ${element.text}, which holds no numbers`, remedy)
+  );
 }
 
 /** Takes over `bytes`: one element, or all of them. */

@@ -56,6 +56,7 @@ test("equal elements are one splat, which is never expanded", () => {
   expect(attributeFromText("dense<[2, 2]> : tensor<2xi8>").text).toBe("dense<2> : tensor<2xi8>");
   const huge = attributeFromText("dense<1.0> : tensor<1000000x1000000xf32>");
   expect([huge.splatNumber(), huge.storedBytes().length, huge.count]).toEqual([1, 4, 1e12]);
+  for (const expand of [() => huge.bytes(), () => huge.numbers()]) expect(expand).toThrow("needs each element");
 });
 
 test("any constant survives printing and parsing, in decimal, in hex and as weights", () => {

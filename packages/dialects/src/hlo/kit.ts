@@ -4,6 +4,7 @@
  */
 
 import {
+  type Attribute,
   type AttributeCodec,
   attr,
   attributeCodec,
@@ -49,8 +50,8 @@ export class HloKit {
     this.padding = attributeCodec<Padding>(
       "dense elements of shape [N, 2]",
       (attribute) => {
-        if (attribute.kind !== "dense" || attribute.count > MAX_INTS || attribute.count % 2) return undefined;
-        const flat = attribute.numbers();
+        const flat = attribute.kind === "dense" ? integersOf(attribute) : undefined;
+        if (!flat || flat.length % 2) return undefined;
         return Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i], flat[2 * i + 1]]);
       },
       (pairs) => denseOf(tensorType([pairs.length, 2], i64), pairs.flat()),
@@ -121,27 +122,31 @@ export class HloKit {
   private vector(element: Type): RequiredCodec<Ints> {
     // A model repeats a few lists of axes thousands of times. Sharing them also shares their text.
     const known = new Map<string, ReturnType<RequiredCodec<Ints>["encode"]>>();
-    return attributeCodec<Ints>(
-      `a list of ${element.text}`,
-      (it) =>
-        it.kind === "dense-array" ? it.values : it.kind === "dense" && it.count <= MAX_INTS ? it.numbers() : undefined,
-      (values) => {
-        const key = values.join();
-        if (!known.has(key)) {
-          if (known.size > MAX_INTS) known.clear();
-          const isDense = this.name === "mhlo";
-          known.set(
-            key,
-            isDense ? denseOf(tensorType([values.length], element), values) : denseArrayAttr(element, [...values]),
-          );
-        }
-        return known.get(key);
-      },
-    );
+    return attributeCodec<Ints>(`a list of ${element.text}`, integersOf, (values) => {
+      const key = values.join();
+      if (!known.has(key)) {
+        if (known.size > MAX_INTS) known.clear();
+        const isDense = this.name === "mhlo";
+        known.set(
+          key,
+          isDense ? denseOf(tensorType([values.length], element), values) : denseArrayAttr(element, [...values]),
+        );
+      }
+      return known.get(key);
+    });
   }
 }
 
 const MAX_INTS = 4096;
+
+function integersOf(attribute: Attribute): Ints | undefined {
+  if (!("element" in attribute) || attribute.element.kind !== "integer") return undefined;
+  return attribute.kind === "dense-array"
+    ? attribute.values
+    : attribute.count <= MAX_INTS
+      ? attribute.numbers()
+      : undefined;
+}
 
 /** `#dialect<kind VALUE>`, or `#dialect.kind<VALUE>` if `isDotted`. */
 export function enumerationOf<const T extends string>(

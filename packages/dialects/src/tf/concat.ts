@@ -123,7 +123,8 @@ export const Pack = defineRearrangement("tf.Pack", {
 
 /** Ops that are built without result types take the count from their operands, where those show it. */
 function partCount(op: Operation, shown: number | undefined): number {
-  const count = op.results.length || (shown ?? DYNAMIC);
+  // Only an op that is being built, and so is in no block yet, takes its count from the shape.
+  const count = op.results.length || (op.block && shown ? DYNAMIC : (shown ?? DYNAMIC));
   return count === DYNAMIC ? invalid("needs at least one result") : count;
 }
 

@@ -54,7 +54,7 @@ export function parseDenseArray(scanner: Scanner): Attribute {
   scanner.expect("<");
   const at = scanner.mark();
   const element = parseType(scanner);
-  const codec = element.kind === "complex" ? undefined : scalarCodec(element);
+  const codec = element.kind === "integer" || element.kind === "float" ? scalarCodec(element) : undefined;
   if (!codec) scanner.fail(`an array cannot hold ${element.text}`, at);
   const view = new DataView(new ArrayBuffer(codec.size));
   const literals: string[] = [];

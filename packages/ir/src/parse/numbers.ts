@@ -18,7 +18,7 @@ export function isFloatLiteral(literal: string): boolean {
 /** The value of an integer literal of `type`. A signless type takes either reading of its bits. */
 export function integerValue(scanner: Scanner, at: number, literal: string, type: Type): bigint {
   if (type.kind !== "integer" && type.kind !== "index") scanner.fail(`a number cannot have type ${type.text}`, at);
-  const { width, signedness } = type.kind === "index" ? { width: 64, signedness: "signless" } : type;
+  const { width, signedness } = type.kind === "index" ? { width: 64, signedness: "signed" } : type;
   if (literal === "true" || literal === "false") {
     return width === 1 ? BigInt(literal === "true") : scanner.fail(`'${literal}' is not a value of ${type.text}`, at);
   }

@@ -40,7 +40,7 @@ const CLASSES = Uint8Array.from({ length: 256 }, (_, code) => {
   return is(/[A-Za-z_]/, LETTER) | is(/\d/, DIGIT) | is(/[\w$.]/, IN_WORD) | is(/[\w$.-]/, IN_SUFFIX);
 });
 
-const NUMBER = /-?(?:0x[\da-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)/y;
+const NUMBER = /(?:-[ \t]*)?(?:0x[\da-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)/y;
 const PLAIN_STRING = /[ !#-[\]-~]*"/y;
 const CLOSERS: Readonly<Record<string, string>> = { "<": ">", "(": ")", "[": "]", "{": "}" };
 const SIMPLE_ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", '"': '"', "\\": "\\" };
@@ -185,7 +185,8 @@ export class Scanner {
     if (!NUMBER.test(this.text)) return "";
     const start = this.pos;
     this.pos = NUMBER.lastIndex;
-    return this.text.slice(start, this.pos);
+    const literal = this.text.slice(start, this.pos);
+    return literal.charCodeAt(1) <= 0x20 ? literal.replace(/\s+/, "") : literal;
   }
 
   integer(): number {

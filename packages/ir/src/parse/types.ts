@@ -138,7 +138,11 @@ function parseVector(scanner: Scanner): Type {
   scanner.expect("<");
   const shape = parseDimensions(scanner);
   if (shape.some((size) => size <= 0)) scanner.fail("a vector's dimensions must be positive", start);
+  const at = scanner.mark();
   const element = parseType(scanner);
+  if (!["integer", "index", "float", "dialect", "opaque"].includes(element.kind) || element === noneType) {
+    scanner.fail(`${element.text} cannot be a vector's element`, at);
+  }
   scanner.expect(">");
   return vectorType(shape, element);
 }
