@@ -1,7 +1,7 @@
 /** Simplifies any op whose `flow` is a branch. */
 
 import { tf } from "@passmill/dialects";
-import { CONSTANTS, calleesOf, type Operation, symbolAttr } from "@passmill/ir";
+import { CONSTANTS, calleesOf, type Operation } from "@passmill/ir";
 import { isStateless } from "../analysis/effects.ts";
 import { takenBody } from "../analysis/forwarding.ts";
 import { canStandFor, type TypedRewriter } from "./typed-rewriter.ts";
@@ -41,7 +41,15 @@ export function dropOperands(op: Operation, drop: (index: number) => boolean, { 
 function callInstead(op: Operation, taken: number): boolean {
   if (op.definition.dialect !== "tf") return false;
   const call = tf.If.is(op) && !isStateless(op) ? tf.StatefulPartitionedCall : tf.PartitionedCall;
-  op.become(call, tf.portableAttributes(op).with("f", symbolAttr(calleesOf(op)[taken])));
+  // TensorFlow has no defaults for a stateful call's attributes.
+  const { attributes } = call.encode({
+    args: [],
+    f: calleesOf(op)[taken],
+    config: "",
+    config_proto: "",
+    executor_type: "",
+  });
+  op.become(call, tf.portableAttributes(op).merged(attributes));
   op.setOperands(op.operands.slice(1));
   return true;
 }

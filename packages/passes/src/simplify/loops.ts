@@ -4,7 +4,7 @@ import { type Block, constantOf, type Operation, Trait, type Value } from "@pass
 import type { Effects } from "../analysis/effects.ts";
 import { originOf } from "../analysis/forwarding.ts";
 import { dropOperands } from "./branches.ts";
-import { canStandFor, forwards, type TypedRewriter } from "./typed-rewriter.ts";
+import { canStandFor, forwards, hasLooseTypes, refines, type TypedRewriter } from "./typed-rewriter.ts";
 
 /** Takes one step, and says whether there was one. */
 export function simplifyLoop(op: Operation, rewriter: TypedRewriter, effects: Effects): boolean {
@@ -24,7 +24,19 @@ export function simplifyLoop(op: Operation, rewriter: TypedRewriter, effects: Ef
     const copies = [condition.arguments[index], body.arguments[index], op.results[index]];
     if (copies.every(fits)) for (const copy of copies) rewriter.replaceUses(copy, initials[index]);
   }
-  return dropDeadValues(op, [condition, body], rewriter, effects);
+  return dropDeadValues(op, [condition, body], rewriter, effects) || castInitials(op, condition, rewriter);
+}
+
+/** Makes it explicit where the condition assumes more of a tensor's shape than its first value says. */
+function castInitials(op: Operation, condition: Block, rewriter: TypedRewriter): boolean {
+  const vague = condition.arguments.filter(({ type, index, element }) => {
+    const initial = op.operands[index].type;
+    return type !== initial && element.kind !== "dialect" && refines(type, initial) && hasLooseTypes(op);
+  });
+  for (const { type, index } of vague) {
+    op.setOperand(index, rewriter.before(op).cast(op.definition.dialect, op.operands[index], type));
+  }
+  return vague.length > 0;
 }
 
 /** The places of the loop's values that are the same on every trip. */
