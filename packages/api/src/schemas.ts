@@ -47,6 +47,8 @@ const Diagnostic = describe<Job["diagnostics"][number]>({
     { additionalProperties: true },
   ),
   op: Type.Optional(text("The name of the op that it is about")),
+  node: Type.Optional(text("The TensorFlow node that it is about")),
+  flags: Type.Optional(Type.Array(Type.String(), { description: "The flags that the remedy spells out, unquoted" })),
   excerpt: Type.Optional(Type.Object({ text: Type.String(), caret: Type.Integer() })),
 });
 

@@ -34,9 +34,10 @@ export const redisFlag = (help: string) => new Option("--redis <url>", `${help}:
 
 export const jsonFlag = (help: string) => new Option("--json", help);
 
-function flagOf({ flag, help, flagHelp, type, choices, fallback }: OptionSpec): Option {
+function flagOf({ flag, help, flagHelp, type, choices, repeats, fallback }: OptionSpec): Option {
   const option = new Option(flag, flagHelp ?? help);
   if (choices) option.choices(choices);
+  if (repeats) option.argParser((text, earlier?: string) => (earlier ? `${earlier},${text}` : text));
   return type === "boolean" ? option : option.default(fallback);
 }
 

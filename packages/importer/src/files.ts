@@ -1,32 +1,14 @@
 /** A model's files, by their names within it. */
 
 import { readdirSync, statSync } from "node:fs";
-import { basename, extname, join } from "node:path";
-import { FileSource } from "@passmill/ir";
+import { basename, join } from "node:path";
+import { FileSource, FORMAT_BYTES, foreignFormat } from "@passmill/ir";
 import { refuse } from "./errors.ts";
 
 /** The name of a model that is a single file. */
 export const ITSELF = ".";
 /** No protocol buffer is larger. */
 const MAX_MESSAGE_BYTES = 2 ** 31 - 1;
-
-const KERAS_REMEDY = "Load it with Keras, and write a SavedModel with model.export(FOLDER).";
-const ORIGINAL_REMEDY = "Compile the SavedModel or GraphDef that it was converted from.";
-/** By a file's first bytes, or else by its extension. */
-const OTHER_FORMATS: readonly [
-  magic: RegExp | undefined,
-  extensions: readonly string[],
-  what: string,
-  remedy: string,
-][] = [
-  [/^version https:\/\/git-lfs/, [], "a Git LFS pointer", "Fetch the real file with `git lfs pull`."],
-  [/^\x89HDF\r\n/, [".h5", ".hdf5"], "a Keras HDF5 file", KERAS_REMEDY],
-  [undefined, [".keras"], "a Keras archive", KERAS_REMEDY],
-  [/^.{4}TFL3/s, [".tflite"], "a TensorFlow Lite model", ORIGINAL_REMEDY],
-  [undefined, [".onnx"], "an ONNX model", ORIGINAL_REMEDY],
-  [/^ML\xefR/, [".mlirbc"], "MLIR bytecode", "Convert it to text with `mlir-opt FILE -o FILE.mlir`."],
-  [/^PK\cC\cD|^.\x8b\cH/s, [], "an archive", "Unpack it, and compile the folder."],
-];
 
 export class ModelFiles {
   private readonly sources = new Map<string, FileSource>();
@@ -97,11 +79,8 @@ export class ModelFiles {
 
   /** Names a file that is something else than a part of a TensorFlow model. */
   refuseOtherFormats(name: string): void {
-    const head = this.head(name, 32);
-    const extension = extname(this.labelOf(name)).toLowerCase();
-    const format =
-      OTHER_FORMATS.find(([magic]) => magic?.test(head)) ?? OTHER_FORMATS.find((it) => it[1].includes(extension));
-    if (format) refuse("wrong-format", "input", `${this.labelOf(name)} is ${format[2]}`, format[3]);
+    const format = foreignFormat(this.head(name, FORMAT_BYTES), this.labelOf(name));
+    if (format) refuse("wrong-format", "input", `${this.labelOf(name)} is ${format.what}`, format.remedy);
   }
 
   close(): void {

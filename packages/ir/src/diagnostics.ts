@@ -1,6 +1,6 @@
 /** What the compiler tells its user. A diagnostic is plain data; `Refusal` is how a rule or a lowering raises one. */
 
-import { filePosition, flattenLocation, type Location } from "./location.ts";
+import { filePosition, type Location, nodeName } from "./location.ts";
 
 /** Whose problem it is: the model is wrong, Passmill cannot lower it, or Passmill has a bug. */
 export type Fault = "input" | "unsupported" | "internal";
@@ -15,6 +15,10 @@ export interface Diagnostic {
   readonly location: Location;
   /** The name of the op that it is about. */
   readonly op?: string;
+  /** The TensorFlow node that `location` names. A job fills it in. */
+  readonly node?: string;
+  /** The flags of `passmill compile` that the remedy spells out, as arguments with no quoting. */
+  readonly flags?: readonly string[];
   /** The source line, clipped around the place, and the offset of the place in it. */
   readonly excerpt?: { readonly text: string; readonly caret: number };
 }
@@ -87,12 +91,11 @@ export function renderDiagnostic(
   origin?: string,
 ): string {
   const position = filePosition(location);
-  const names = flattenLocation(location).filter((part) => part.kind === "name");
-  const node = names.find((part) => !part.name.endsWith(":"));
+  const node = nodeName(location);
   const place = position ? `${position.file}:${position.line}:${position.column}` : origin;
   const lines = [`${place ? `${place}: ` : ""}${severity}: ${message}`];
   if (excerpt) lines.push(excerpt.text, `${" ".repeat(excerpt.caret)}^`);
-  if (node) lines.push(`  node: ${node.name}`);
+  if (node) lines.push(`  node: ${node}`);
   if (remedy) lines.push(`  remedy: ${remedy}`);
   // A model's names must not drive the terminal or forge lines of their own.
   return lines.map((line) => line.replace(/\p{Cc}/gu, " ")).join("\n");

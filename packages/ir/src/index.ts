@@ -12,6 +12,7 @@ export * from "./flat/encoder.ts";
 export * from "./flat/format.ts";
 export * from "./flat/parcel.ts";
 export * from "./floats.ts";
+export * from "./foreign-formats.ts";
 export * from "./knowledge.ts";
 export * from "./location.ts";
 export * from "./operation.ts";

@@ -52,3 +52,10 @@ export function flattenLocation(location: Location): Location[] {
 export function filePosition(location: Location): FileLocation | undefined {
   return flattenLocation(location).find((part) => part.kind === "file");
 }
+
+/** The TensorFlow node that an op came from. A name that ends in a colon is that of an op type, not of a node. */
+export function nodeName(location: Location): string | undefined {
+  return flattenLocation(location).flatMap((part) =>
+    part.kind === "name" && !part.name.endsWith(":") ? part.name : [],
+  )[0];
+}

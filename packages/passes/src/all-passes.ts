@@ -11,6 +11,7 @@ export { resourceOpLifting } from "./carry/variables/lifting.ts";
 export { hoistLoopInvariant, loopInvariantCodeMotion } from "./control-flow/hoist.ts";
 export { regionsToFunctional } from "./control-flow/to-functional.ts";
 export { functionalToRegions } from "./control-flow/to-regions.ts";
+export { externalizeWeights } from "./entry/external-weights.ts";
 export { finish } from "./entry/finish.ts";
 export { fixInputs } from "./entry/fix-inputs.ts";
 export { freezeGlobalTensors } from "./entry/freeze.ts";

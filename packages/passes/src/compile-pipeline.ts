@@ -12,9 +12,10 @@ export interface PipelineOptions {
   readonly signature?: string;
   readonly inputs?: string;
   readonly bind?: string;
+  readonly weights?: "inline" | "external";
 }
 
-const STAGES: readonly string[] = [
+const stagesFor = (isExternal: boolean): readonly string[] => [
   // Drop what the entry does not reach, so that nothing in it can fail the job.
   "symbol-dce",
   "tf-executor-graph-pruning{prune-main}",
@@ -31,7 +32,7 @@ const STAGES: readonly string[] = [
   // Variables become values: plain reads and writes first, those only in @main, and then constants or arguments.
   "tf-device-decompose-resource-ops",
   "tf-resource-op-lifting{everywhere}",
-  "tf-saved-model-freeze-global-tensors{only-read}",
+  `tf-saved-model-freeze-global-tensors{only-read${isExternal ? " keep-weights" : ""}}`,
   "tf-promote-resources-to-args{saved}",
 
   // A frozen variable may be a size. Lists need their sizes folded, and XLA refines no shape across a call.
@@ -53,17 +54,24 @@ const STAGES: readonly string[] = [
   "passmill-outline-expansions",
   "xla-legalize-tf{complete}",
   "cse",
+  // A constant that is still there is needed by no lowering, so it is free to become an argument.
+  ...(isExternal ? ["passmill-externalize-weights"] : []),
 ];
 
-const stages = new Map<HloName, Step[]>();
+const stages = new Map<string, Step[]>();
 
-export function compilePipeline({ target, signature = "", inputs = "", bind = "" }: PipelineOptions): Step[] {
-  if (!stages.has(target)) {
+export function compilePipeline(options: PipelineOptions): Step[] {
+  const { target, signature = "", inputs = "", bind = "", weights = "inline" } = options;
+  const key = `${target} ${weights}`;
+  if (!stages.has(key)) {
     const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
-    stages.set(target, pipelineOf([...STAGES, respell, `passmill-finish{target=${target}}`].join(",")));
+    stages.set(
+      key,
+      pipelineOf([...stagesFor(weights === "external"), respell, `passmill-finish{target=${target}}`].join(",")),
+    );
   }
   const fix = inputs || bind ? [stepOf(fixInputs, { inputs, bind })] : [];
-  return [stepOf(selectEntry, { signature }), ...fix, ...(stages.get(target) ?? [])];
+  return [stepOf(selectEntry, { signature }), ...fix, ...(stages.get(key) ?? [])];
 }
 
 /** These options are the user's text, so they are set as values and never parsed as part of a pipeline. */

@@ -1,7 +1,7 @@
 import "@passmill/dialects";
 
 export * from "./compile-pipeline.ts";
-export { ENTRY, filterAttributes, INITIAL_VALUE, RESOURCE_NAME } from "./entry/convention.ts";
+export { ENTRY, filterAttributes, INITIAL_VALUE, RESOURCE_NAME, SAFETENSORS_TYPES } from "./entry/convention.ts";
 export * from "./entry/input-specs.ts";
 export * from "./manager/pass.ts";
 export * from "./manager/pass-manager.ts";

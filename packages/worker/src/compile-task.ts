@@ -17,6 +17,8 @@ export interface CompileOptions {
   readonly outputs?: string;
   /** `training=false,...`: makes inputs constant. */
   readonly bind?: string;
+  /** "external" makes weights arguments of @main, with their values in the `.safetensors` file. Default "inline". */
+  readonly weights?: "inline" | "external";
   /** A textual pipeline to run in place of the standard one. */
   readonly pipeline?: string;
   /** Whether each pass's IR is kept. Its stats always are. */

@@ -11,6 +11,8 @@ export interface OptionSpec<Value = unknown> {
   readonly flagHelp?: string;
   readonly type: "string" | "boolean";
   readonly choices?: readonly string[];
+  /** The flag may be given again, which adds to its list. */
+  readonly repeats?: boolean;
   readonly fallback?: Value;
 }
 
@@ -38,9 +40,26 @@ export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: 
     flag: "--inputs <inputs>",
     help: "fix inputs' shapes, or cut the graph at tensors, as in x:0[1,28,28,3],y:0; -1 leaves a size unknown",
     type: "string",
+    repeats: true,
   },
-  outputs: { flag: "--outputs <outputs>", help: "the outputs or tensors to compute, as in y:0,z:0", type: "string" },
-  bind: { flag: "--bind <name=value>", help: "make inputs constant, as in training=false,size=[2,3]", type: "string" },
+  outputs: {
+    flag: "--outputs <outputs>",
+    help: "the outputs or tensors to compute, as in y:0,z:0",
+    type: "string",
+    repeats: true,
+  },
+  bind: {
+    flag: "--bind <name=value>",
+    help: "make inputs constant, as in training=false,size=[2,3]",
+    type: "string",
+    repeats: true,
+  },
+  weights: {
+    flag: "--weights <place>",
+    help: "external puts weights in NAME.safetensors, as trailing arguments of @main (default: inline)",
+    type: "string",
+    choices: ["inline", "external"],
+  },
   pipeline: {
     flag: "--pass-pipeline <pipeline>",
     help: "a textual pass pipeline to run in place of the standard one",

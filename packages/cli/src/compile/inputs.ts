@@ -1,7 +1,8 @@
 /** What counts as a model, and what it is called. */
 
-import { type BigIntStats, readdirSync, statSync } from "node:fs";
+import { type BigIntStats, closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { basename, extname, join } from "node:path";
+import { FORMAT_BYTES, foreignFormat } from "@passmill/ir/formats";
 import { measureInput } from "@passmill/worker";
 import { CommandError } from "../command-error.ts";
 
@@ -31,13 +32,24 @@ function isModel(path: string, stats: BigIntStats): boolean {
   );
 }
 
+/** A model in a format that is not read. It becomes a job all the same, which fails with what to do about it. */
+function isForeign(path: string): boolean {
+  const descriptor = openSync(path, "r");
+  try {
+    const head = Buffer.alloc(FORMAT_BYTES);
+    return foreignFormat(head.toString("latin1", 0, readSync(descriptor, head)), path) !== undefined;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** The models that the arguments name, in order. A search leaves out hidden entries and the `skipped` folders. */
 export function findModels(inputs: readonly string[], skipped: readonly string[]): Model[] {
   const skippedIdentities = skipped.flatMap((path) => identityAt(path) ?? []);
   const models = inputs.flatMap((input) => {
     const stats = statOf(input);
     if (!stats) throw new CommandError(`${input} does not exist`);
-    if (isModel(input, stats)) return [modelAt(input, basename(input), stats)];
+    if (isModel(input, stats) || (stats.isFile() && isForeign(input))) return [modelAt(input, basename(input), stats)];
     if (!stats.isDirectory()) throw new CommandError(`${input} is not ${MODEL_KINDS} or a folder`);
     const found = search(input, "", [identityOf(stats), ...skippedIdentities]);
     if (found.length === 0) throw new CommandError(`${input} holds no model: a model is ${MODEL_KINDS}`);

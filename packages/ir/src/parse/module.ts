@@ -2,6 +2,7 @@
 
 import { opaqueAttr, visitAttributes } from "../attributes.ts";
 import { builtin, createModule, FILE_METADATA } from "../builtin.ts";
+import { FORMAT_BYTES, foreignFormat } from "../foreign-formats.ts";
 import { Block, type Operation, type Region } from "../operation.ts";
 import type { WeightHandle } from "../weights.ts";
 import { parseAttribute } from "./attributes.ts";
@@ -50,13 +51,6 @@ export function parseModuleLazily(source: Source, options: ParseOptions = {}): [
   }
   return [module, deferred];
 }
-
-/** Files that are not MLIR text, by their first bytes. */
-const OTHER_FORMATS: readonly [RegExp, cause: string, remedy: string][] = [
-  [/^ML\xefR/, "MLIR bytecode", "Convert it to text with `mlir-opt FILE -o FILE.mlir`."],
-  [/^(\xff\xfe|\xfe\xff)/, "UTF-16 text", "Save it as UTF-8."],
-  [/^version https:\/\/git-lfs/, "a Git LFS pointer", "Fetch the real file with `git lfs pull`."],
-];
 
 const STRUCTURE = /[{}@/]|"(?:[^"\\\n]|\\.){0,4096}"|"/g;
 const CHARACTERS_PER_OP = 120;
@@ -133,10 +127,9 @@ class ModuleParser extends OpParser {
   }
 
   private checkFormat(): void {
-    const head = this.text.slice(0, 32);
-    for (const [pattern, cause, remedy] of OTHER_FORMATS) {
-      if (pattern.test(head)) this.fail(`this is ${cause}, not MLIR text`, 0, "wrong-format", remedy);
-    }
+    const head = this.text.slice(0, FORMAT_BYTES);
+    const format = foreignFormat(head);
+    if (format) this.fail(`this is ${format.what}, not MLIR text`, 0, "wrong-format", format.remedy);
     if (head.startsWith("\xef\xbb\xbf")) this.pos = 3;
   }
 

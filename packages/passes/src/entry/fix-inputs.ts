@@ -3,18 +3,19 @@ import {
   attributeFromText,
   type DenseAttr,
   DiagnosticError,
-  type DictionaryAttr,
   isStatic,
   meetTypes,
   type Operation,
   Rewriter,
+  setSignatureAttributes,
   signatureAttributes,
+  stringAttr,
   tensorType,
   updateSignature,
   type Value,
 } from "@passmill/ir";
 import { modulePass, option } from "../manager/pass.ts";
-import { boundSymbol, ENTRY, eraseArguments, NAME, TENSOR } from "./convention.ts";
+import { ENTRY, eraseArguments, inputNames, TENSOR } from "./convention.ts";
 import { type Binding, badOption, parseBindings, parseInputs } from "./input-specs.ts";
 
 export const fixInputs = modulePass({
@@ -45,23 +46,28 @@ export const fixInputs = modulePass({
     const bound = new Set<number>();
     for (const binding of parseBindings(options.bind)) {
       const input = inputNamed(fn, binding.name);
+      if (bound.has(input.index)) badOption(`--bind gives the input '${binding.name}' two values`, "Give it one.");
       const constant = tf.constant(rewriter.atStart(fn.body), constantFor(input, binding));
       input.replaceUsesWith(rewriter.cast("tf", constant, input.type));
       bound.add(input.index);
     }
     updateSignature(fn);
+    if (bound.size) keepPositionalNames(fn);
     eraseArguments(fn, bound);
   },
 });
 
-/** What an input may be called, with the name to show first. */
-function namesOf(attributes: DictionaryAttr, index: number): string[] {
-  const given = [NAME, TENSOR, "tf._user_specified_name"].flatMap((key) => attributes.string(key) ?? []);
-  return boundSymbol(attributes) === undefined ? [...given, `arg${index}`] : [];
+/** A remedy must call an input what the user does, though the arguments before it are gone. */
+function keepPositionalNames(fn: Operation): void {
+  const named = signatureAttributes(fn, "arg_attrs").map((list, i) => {
+    const names = inputNames(list, i);
+    return names.length === 1 ? list.with(TENSOR, stringAttr(names[0])) : list;
+  });
+  setSignatureAttributes(fn, "arg_attrs", named);
 }
 
 function inputNamed(fn: Operation, name: string): Value {
-  const names = signatureAttributes(fn, "arg_attrs").map(namesOf);
+  const names = signatureAttributes(fn, "arg_attrs").map(inputNames);
   const exact = names.findIndex(([first]) => first === name);
   const index =
     exact >= 0

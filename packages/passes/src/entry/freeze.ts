@@ -2,7 +2,9 @@ import { tf, tf_saved_model } from "@passmill/dialects";
 import {
   type Attribute,
   calleesOf,
+  elementSize,
   hasBody,
+  INLINE_BYTES,
   invalid,
   type Operation,
   Rewriter,
@@ -12,7 +14,7 @@ import {
 } from "@passmill/ir";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
-import { boundSymbol, eraseArguments } from "./convention.ts";
+import { boundSymbol, eraseArguments, SAFETENSORS_TYPES } from "./convention.ts";
 
 const { global_tensor } = tf_saved_model;
 
@@ -23,6 +25,9 @@ export const freezeGlobalTensors = modulePass({
     "allow-mutable-tensors": option.flag("leave mutable variables, in place of failing"),
     "only-read": option.flag(
       "freeze exactly the variables that exported functions read directly, and do nothing else with",
+    ),
+    "keep-weights": option.flag(
+      "with only-read, leave the variables that can be arguments, but for small integer ones",
     ),
   },
   splits: (options) => options["only-read"],
@@ -41,6 +46,7 @@ export const freezeGlobalTensors = modulePass({
       const handles = bindings.get(sym_name) ?? [];
       const isOnlyRead = handles.every(({ users }) => users.every((user) => tf.ReadVariableOp.is(user)));
       if (options["only-read"] ? !isOnlyRead : is_mutable && options["allow-mutable-tensors"]) continue;
+      if (options["keep-weights"] && isWeight(value) && handles.some(({ useCount }) => useCount)) continue;
       program.attempt(options["only-read"] || is_mutable ? variable : program.module, () => {
         if (!options["only-read"] && is_mutable) invalid("is mutable, so it cannot be frozen");
         if (!options["only-read"] && !handles.length)
@@ -53,6 +59,12 @@ export const freezeGlobalTensors = modulePass({
     if (!program.hasErrors) freezer.dropHandles();
   },
 });
+
+/** A small tensor of integers may be a size, an axis or a flag, which lowerings need as a constant. */
+function isWeight(value: Attribute | undefined): boolean {
+  if (value?.kind !== "dense" || !SAFETENSORS_TYPES[value.element.text]) return false;
+  return value.element.kind !== "integer" || value.count * elementSize(value.element) > INLINE_BYTES;
+}
 
 export function noSavedValue(): never {
   return unsupported("no-saved-value", "is a variable with no saved value", "Export the model with its variables.");

@@ -25,6 +25,7 @@ import {
   INDEX_PATH,
   isSavedModelAttribute,
   NAME,
+  reorderArguments,
 } from "./convention.ts";
 
 export const selectEntry = modulePass({
@@ -148,23 +149,21 @@ function orderOf(lists: readonly DictionaryAttr[]): number[] {
 }
 
 function sortByName(fn: Operation): void {
-  const { body } = fn;
-  const [inputs, outputs] = (["arg_attrs", "res_attrs"] as const).map((side) => {
-    const lists = signatureAttributes(fn, side);
-    const order = orderOf(lists);
-    const named = order.map((i) => {
-      const name = nameOf(lists[i]);
-      return name === undefined ? lists[i] : lists[i].with(NAME, stringAttr(name));
-    });
-    setSignatureAttributes(fn, side, named);
-    return order;
-  });
-  if (inputs.some((from, to) => from !== to)) {
-    const old = [...body.arguments];
-    for (const from of inputs) old[from].replaceUsesWith(body.addArgument(old[from].type));
-    body.eraseArguments(({ index }) => index < old.length);
-  }
-  const { terminator } = body;
-  if (outputs.some((from, to) => from !== to)) terminator.setOperands(outputs.map((from) => terminator.operands[from]));
+  const [inputs, outputs] = (["arg_attrs", "res_attrs"] as const).map((side) =>
+    signatureAttributes(fn, side).map((list) => {
+      const name = nameOf(list);
+      return name === undefined ? list : list.with(NAME, stringAttr(name));
+    }),
+  );
+  setSignatureAttributes(fn, "arg_attrs", inputs);
+  reorderArguments(fn, orderOf(inputs));
+  const { terminator } = fn.body;
+  const order = orderOf(outputs);
+  if (order.some((from, to) => from !== to)) terminator.setOperands(order.map((from) => terminator.operands[from]));
   updateSignature(fn);
+  setSignatureAttributes(
+    fn,
+    "res_attrs",
+    order.map((from) => outputs[from]),
+  );
 }

@@ -1,25 +1,9 @@
-/** The saved values of the variables that a model writes, as a `.safetensors` file. */
+/** The saved values of the variables that a model writes, and of external weights, as a `.safetensors` file. */
 
 import { type DenseAttr, elementSize, type Operation, signatureAttributes, unsupported } from "@passmill/ir";
-import { filterAttributes, INITIAL_VALUE, RESOURCE_NAME } from "@passmill/passes";
+import { filterAttributes, INITIAL_VALUE, RESOURCE_NAME, SAFETENSORS_TYPES } from "@passmill/passes";
 import { type Segment, weightSegment } from "../record/result.ts";
 
-const DTYPES: Readonly<Record<string, string>> = {
-  i1: "BOOL",
-  ...Object.fromEntries(
-    [8, 16, 32, 64].flatMap((width) => [
-      [`i${width}`, `I${width}`],
-      [`ui${width}`, `U${width}`],
-    ]),
-  ),
-  f8E4M3FN: "F8_E4M3",
-  f8E5M2: "F8_E5M2",
-  bf16: "BF16",
-  f16: "F16",
-  f32: "F32",
-  f64: "F64",
-  "complex<f32>": "C64",
-};
 const REPEAT_BYTES = 1 << 20;
 
 /** Takes the values off the entry's arguments. Undefined if it has none. Refuses a type that the format lacks. */
@@ -27,7 +11,8 @@ export function takeVariables(entry: Operation): Segment[] | undefined {
   const variables = signatureAttributes(entry, "arg_attrs").flatMap((attributes): [string, DenseAttr][] => {
     const [key, value] = [attributes.string(RESOURCE_NAME), attributes.get(INITIAL_VALUE)];
     if (key === undefined || !value) return [];
-    if (value.kind === "dense" && DTYPES[value.element.text] && key !== "__metadata__") return [[key, value]];
+    if (value.kind === "dense" && SAFETENSORS_TYPES[value.element.text] && key !== "__metadata__")
+      return [[key, value]];
     return unsupported(
       "unsupported-type",
       `writes the variable '${key}', which safetensors cannot hold`,
@@ -42,7 +27,7 @@ export function takeVariables(entry: Operation): Segment[] | undefined {
   const entries = variables.map(([key, { element, shape, count }]) => {
     const start = end;
     end += count * elementSize(element);
-    return [key, { dtype: DTYPES[element.text], shape, data_offsets: [start, end] }];
+    return [key, { dtype: SAFETENSORS_TYPES[element.text], shape, data_offsets: [start, end] }];
   });
   const json = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
   const header = Buffer.alloc(8 + 8 * Math.ceil(json.length / 8), " ");
