@@ -91,6 +91,12 @@ export function passedOperands(op: Operation): readonly Value[] {
   return op.definition.flow?.kind === "branch" ? op.operands.slice(1) : op.operands;
 }
 
+/** Only a value of a dialect's own type is ever replaced. */
+function hasHandle(values: readonly Value[]): boolean {
+  for (let i = 0; i < values.length; i++) if (values[i].element.kind === "dialect") return true;
+  return false;
+}
+
 function formsOf<Form>(slots: Slots<unknown, Form>): Forms<Form> {
   return Array.from(slots, (slot) => slot?.form ?? null);
 }
@@ -172,6 +178,7 @@ class Carrier<Item, Form> {
 
   private visit(op: Operation, cargo: Cargo<Item, Form>): void {
     const { values } = this;
+    if (!values.asTensorFlow && !hasHandle(op.operands) && !hasHandle(op.results)) return;
     values.rewriter.before(op);
     this.attempt(op, () => {
       if (cargo.rewrite(op)) return;
