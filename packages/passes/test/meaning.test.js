@@ -1,23 +1,14 @@
 // The passes that move, merge and remove ops keep what random programs compute, on any team.
 
-import { hasBody, parseModule, printToString, renderDiagnostic, Source, symbolName } from "@passmill/ir";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Program, pipelineOf, runPipeline, transform } from "../src/index.ts";
+import { run, runOnTeam } from "./pipelines.js";
 import { asGraph, programs, withFunctions } from "./random-programs.js";
 import { interpret } from "./scalar-interpreter.js";
 
 const SETTINGS = { seed: 7, numRuns: Number(process.env.PROPERTY_RUNS ?? 40) };
 const REGIONS = "tf-functional-control-flow-to-regions";
 const SIMPLIFY = "canonicalize{remove-identities},tf-hoist-loop-invariant{safe},cse,canonicalize";
-
-function run(text, pipeline) {
-  const { module, diagnostics } = transform(Source.fromText(text, "test.mlir"), pipelineOf(pipeline), {
-    verifyEach: true,
-  });
-  expect(diagnostics.filter(({ severity }) => severity === "error").map((it) => renderDiagnostic(it))).toEqual([]);
-  return module;
-}
 
 /** Results and final variables, with the flag either way, and with one variable passed twice. */
 function behaviour(module) {
@@ -71,35 +62,6 @@ test("breaking up islands and merging them again keeps the order of effects on d
   };
   fc.assert(fc.property(programs, keepsMeaning), SETTINGS);
 });
-
-/** Each function's text after a team has run the pipeline. Members take turns, and start over when they must wait. */
-function runOnTeam(text, pipeline, size) {
-  const rounds = [];
-  const runMember = (member) => {
-    const module = parseModule(Source.fromText(text, "test.mlir"), {});
-    const ownerOf = (fn, place) => (symbolName(fn) === "main" ? 0 : place % size);
-    const others = module.body.ops().filter((fn, place) => ownerOf(fn, place) !== member);
-    for (const fn of others) fn.regions[0].clear();
-    let round = 0;
-    const exchange = (message) => {
-      rounds[round] ??= new Map();
-      const messages = rounds[round++].set(member, structuredClone(message));
-      if (messages.size < size) throw new Error("waiting");
-      return Array.from({ length: size }, (_, other) => structuredClone(messages.get(other)));
-    };
-    const program = new Program(module, { member, size, exchange }, others.map(symbolName));
-    try {
-      if (runPipeline(program, pipelineOf(pipeline))) return module.body.ops().filter(hasBody);
-      expect(program.diagnostics.at(-1).message).toContain("waiting");
-    } catch (error) {
-      if (error.message !== "waiting") throw error;
-    }
-  };
-  for (;;) {
-    const parts = Array.from({ length: size }, (_, member) => runMember(member));
-    if (parts.every(Boolean)) return Object.fromEntries(parts.flat().map((fn) => [symbolName(fn), printToString(fn)]));
-  }
-}
 
 test("a team gives what one thread does", () => {
   const pipeline = `prune-signatures,${REGIONS},inline{selective small-size=1},tf-shape-inference{specialize},cse`;

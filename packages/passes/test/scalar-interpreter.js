@@ -2,7 +2,11 @@
 
 import { calleesOf, constantOf, SymbolTable, Trait } from "@passmill/ir";
 
-const OPS = {
+/** Each is called with its op as `this`. */
+export const OPS = {
+  "tf.Const"() {
+    return constantOf(this.result).splatNumber();
+  },
   "tf.Cast": (x) => x,
   "tf.NoOp": () => undefined,
   "tf.ToBool": (x) => +(x !== 0),
@@ -37,7 +41,7 @@ export function interpret(module, args, ops = OPS) {
     if (op.has(Trait.Identity)) return operands;
     if (kind === "call") return body(0, operands);
     if (kind === "branch") return body(operands[0] ? 0 : 1, operands.slice(1));
-    if (kind !== "loop") return [constantOf(op.result ?? {})?.splatNumber() ?? ops[op.name](...operands)];
+    if (kind !== "loop") return [ops[op.name].call(op, ...operands)];
     let carried = operands;
     while (body(0, carried)[0]) carried = body(1, carried);
     return carried;

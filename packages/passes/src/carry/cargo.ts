@@ -50,6 +50,8 @@ export interface Cargo<Item, Form> {
   /** The value to give an op that has no rule for the item. */
   release(item: Item): Value;
   readonly joiner?: Joiner<Item, Form>;
+  /** Whether identities of ordinary values go too, at the point that the walk is at. */
+  readonly dropsIdentities: boolean;
   /** Called when the function's ops have been rewritten, with the rewriter before its return. */
   finish?(): void;
 }

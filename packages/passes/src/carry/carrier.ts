@@ -42,7 +42,7 @@ type Steps<Form, Result = void> = Specializing<Contract<Form>, Outcome<Form>, Re
 type Parts = (readonly Value[] | undefined)[];
 
 export interface Carriage<Item, Form> {
-  /** Do as TensorFlow's passes do: drop identities, and rewrite the callees of branches and loops in place. */
+  /** Do as TensorFlow's passes do, which includes rewriting the callees of branches and loops in place. */
   readonly asTensorFlow: boolean;
   /** Hide a public function that is called with nothing to carry, as two of TensorFlow's passes do. */
   readonly hidesCallees?: boolean;
@@ -182,7 +182,7 @@ class Carrier<Item, Form> {
     values.rewriter.before(op);
     this.attempt(op, () => {
       if (cargo.rewrite(op)) return;
-      const isDropped = values.asTensorFlow && (tf.Identity.is(op) || tf.IdentityN.is(op));
+      const isDropped = cargo.dropsIdentities && (tf.Identity.is(op) || tf.IdentityN.is(op));
       if (!isDropped && !op.operands.some((operand) => values.itemOf(operand))) return;
       if (op.has(Trait.Identity) || tf.Cast.is(op)) {
         values.replace(op, ...op.operands.map((operand) => values.itemOf(operand) ?? operand));

@@ -16,7 +16,7 @@ export interface Use {
 
 export const OPAQUE: Use = { kind: "opaque", detail: "" };
 
-/** In the order of first use. */
+/** In the order of first use. A call uses its operands in their order. */
 export type Uses = ReadonlyMap<Origin, readonly Use[]>;
 
 /** How an op uses a handle that it takes or gives. Undefined if that is of no account. */
@@ -155,6 +155,10 @@ export class HandleUses {
         else body.add(this.aliases.intern(inner), uses);
       }
       bodies.push(body);
+    }
+    for (const value of op.regions.length ? [] : passed) {
+      const origin = tf.isResource(value.type) && this.originOf(value);
+      if (origin && bodies.some((body) => body.has(origin))) tally.add(origin, []);
     }
     for (const body of bodies) tally.include(body);
     this.bodies.set(op, bodies);

@@ -32,7 +32,8 @@ export function decomposeLists(program: Program, isExact: boolean): void {
     hidesCallees: !isExact,
     cargo(fn, values, isSpecialized) {
       // The original of a function that was copied for its callers keeps its lists.
-      const isTemplate = !isSpecialized && signatureOf(fn).inputs.some(tf.isVariant) && !(isExact && isPublic(fn));
+      const { inputs, results } = signatureOf(fn);
+      const isTemplate = !isSpecialized && [...inputs, ...results].some(tf.isVariant) && !(isExact && isPublic(fn));
       return isTemplate ? undefined : new ListCargo(values, resizers);
     },
   });

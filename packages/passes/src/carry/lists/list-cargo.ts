@@ -9,12 +9,16 @@ import type { Replacements } from "../replacements.ts";
 import { bufferOf, knowing, type List, type ListForm, refuseUnbounded } from "./list.ts";
 import { LoopCrossing } from "./list-loops.ts";
 import { LIST_RULES } from "./list-ops.ts";
-import { type ListSlot, listSlot, patternFrom, patternOf, unchanged } from "./list-slots.ts";
+import { isBlank, type ListSlot, listSlot, patternOf, slotFrom, unchanged } from "./list-slots.ts";
 import { probeShape } from "./shape-probe.ts";
+
+/** What the callees of one branch must agree on. */
+const LAYOUT = ["buffer", "hasSize", "blankLength", "limit"] as const;
 
 export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> {
   readonly buffers: Buffers;
   readonly isExact: boolean;
+  readonly dropsIdentities: boolean;
   readonly joiner = this;
   /** The list that each of these values is the length of. */
   readonly lengths = new Map<Value, List>();
@@ -26,6 +30,7 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
   ) {
     this.buffers = new Buffers(values.rewriter, values.asTensorFlow);
     this.isExact = !values.asTensorFlow;
+    this.dropsIdentities = values.asTensorFlow;
   }
 
   rewrite(op: Operation): boolean {
@@ -42,20 +47,22 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
   }
 
   slot(form: ListForm): ListSlot {
-    return listSlot(patternFrom(form), this.buffers);
+    return slotFrom(form, this.buffers);
   }
 
   plan(op: Operation, passed: readonly (List | undefined)[]): Crossing<List, ListForm> | undefined {
     const isLoop = op.definition.flow?.kind === "loop";
     if (isLoop && this.isExact) return new LoopCrossing(op, passed, this);
-    const inputs = passed.map((list) => list && listSlot(patternOf(list), this.buffers));
+    const inputs = passed.map(
+      (list) => list && (isBlank(list) ? unchanged(list) : listSlot(patternOf(list), this.buffers)),
+    );
     if (isLoop) return { inputs, outputs: inputs };
     return { inputs, outputs: op.results.some(({ type }) => tf.isVariant(type)) ? undefined : [] };
   }
 
   forms(forms: readonly (ListForm | null)[]): ListSlot | undefined {
     const [first] = forms;
-    if (forms.some((form) => form?.buffer !== first?.buffer || form?.hasSize !== first?.hasSize)) {
+    if (forms.some((form) => LAYOUT.some((field) => form?.[field] !== first?.[field]))) {
       unsupported(
         "unlike-branches",
         "gives lists of different lengths or shapes from its branches",
@@ -71,11 +78,13 @@ export class ListCargo implements Cargo<List, ListForm>, Joiner<List, ListForm> 
     const { buffers } = this;
     const lists = items.map((list) => list ?? refuseUnbounded("gives a list from only some of its branches"));
     const [first] = lists;
+    // Only a list from outside can be given by two regions.
     if (this.isExact && lists.length > 1 && lists.every((list) => list === first)) return unchanged(first);
+    if (lists.length === 1 && isBlank(first)) return this.slot(unchanged(first).form);
     const shared = <T extends Count | undefined>(field: (list: List) => T): T | undefined => {
       const value = field(first);
-      const isAtHand = typeof value !== "object" || isDefinedOutside(value, op);
-      return isAtHand && lists.every((list) => field(list) === value) ? value : undefined;
+      const isOutside = typeof value !== "object" || isDefinedOutside(value, op);
+      return isOutside && lists.every((list) => field(list) === value) ? value : undefined;
     };
     const rows = lists.map(({ capacity }) => dimension(capacity));
     const capacity = rows.includes(DYNAMIC) ? shared((list) => list.capacity) : Math.max(...rows);

@@ -80,8 +80,8 @@ export class LoopCrossing implements Crossing<List, ListForm> {
     if (isMissing) this.missing.set(buffer, entry);
     const slot = listSlot(patternOf(list), buffers);
     const pack = (next: List | undefined): readonly Value[] => {
-      // The capacity was worked out for this list and no other.
-      if (list.hasRoom && !next?.journals?.includes(journal)) refuseUnbounded("both grows a list and replaces it");
+      // Room was made for all that follows from a list that has it, and for no other.
+      if (list.hasRoom && !next?.hasRoom) refuseUnbounded("both grows a list and replaces it");
       return slot.pack(next);
     };
     this.outputs[index] = { ...slot, pack };

@@ -1,7 +1,6 @@
 /** How a list travels: as its buffer, and its size if that is kept count of. */
 
-import { tf } from "@passmill/dialects";
-import { DYNAMIC, elementOf, shapeOf, type Type, typeFromText, type Value } from "@passmill/ir";
+import { DYNAMIC, elementOf, isStatic, shapeOf, type Type, typeFromText, type Value } from "@passmill/ir";
 import { type Buffers, bufferType, POSITION } from "../buffers.ts";
 import type { Slot } from "../cargo.ts";
 import { dimension } from "../counts.ts";
@@ -19,18 +18,30 @@ export function patternOf(list: List): Pattern {
   return { ...rest, type, hasSize: size !== undefined };
 }
 
-export function patternFrom({ buffer, ...flags }: ListForm): Pattern {
+export function slotFrom({ buffer, blankLength, ...flags }: ListForm, buffers: Buffers): ListSlot {
   const type = typeFromText(buffer);
-  return { ...flags, type, element: elementOf(type), shape: shapeOf(type)?.slice(1) };
+  const rows = { element: elementOf(type), shape: shapeOf(type)?.slice(1) };
+  if (blankLength === undefined) return listSlot({ ...flags, ...rows, type }, buffers);
+  return unchanged({ ...flags, ...rows, buffer: undefined, capacity: blankLength });
+}
+
+function formOf({ type, hasSize, isFull, hasRoom = false, wasPopped = false, isNested, limit }: Pattern): ListForm {
+  const most = typeof limit === "number" ? limit : undefined;
+  return { buffer: type.text, hasSize, isFull, hasRoom, wasPopped, isNested, limit: most };
+}
+
+/** Whether all there is to the list is a constant length, and too little of a shape to make a buffer from. */
+export function isBlank(list: List): boolean {
+  return !list.buffer && !list.size && !isStatic(list.shape) && typeof list.capacity === "number";
 }
 
 /** `sizes` gives the element's shape to a list that has not been written, where the pattern's is not static. */
 export function listSlot(pattern: Pattern, buffers: Buffers, sizes?: () => Value | undefined): ListSlot {
   const { type, hasSize, ...common } = pattern;
-  const { isFull, hasRoom = false, wasPopped = false } = pattern;
+  const { isFull, wasPopped } = pattern;
   const rows = shapeOf(type)?.[0] ?? DYNAMIC;
   return {
-    form: { buffer: type.text, hasSize, isFull, hasRoom, wasPopped, isNested: pattern.isNested },
+    form: formOf(pattern),
     types: hasSize ? [type, POSITION] : [type],
     pack(given) {
       if (!given) refuseUnbounded("mixes a list with a value that is not known to be one");
@@ -48,8 +59,8 @@ export function listSlot(pattern: Pattern, buffers: Buffers, sizes?: () => Value
   };
 }
 
-/** For a list that is the same on the other side, and that a region can see where it is. */
+/** For a list that is the same on the other side: a blank one, or one that a region can see where it is. */
 export function unchanged(list: List): ListSlot {
-  const form = { buffer: tf.variantOf().text, hasSize: false, isFull: true, hasRoom: false, wasPopped: false };
+  const form = { ...formOf(patternOf(list)), blankLength: dimension(list.capacity) };
   return { form, types: [], pack: () => [], unpack: () => list };
 }

@@ -63,6 +63,9 @@ export interface ListForm {
   readonly hasRoom: boolean;
   readonly wasPopped: boolean;
   readonly isNested?: boolean;
+  readonly limit?: number;
+  /** The length of a list that has no buffer yet, so that nothing travels. */
+  readonly blankLength?: number;
 }
 
 export const GIVE_A_SIZE =
@@ -76,7 +79,7 @@ export function refuseUnbounded(cause: string): never {
 export function refuseShapeless(shape: Shape | undefined): never {
   unsupported(
     "unknown-element-shape",
-    `needs the shape of a list's elements, of which only ${shapeText(shape)} can be found`,
+    `needs the shape of the elements, of which only ${shapeText(shape)} can be found`,
     "State it in full (the element_shape of tf.TensorArray), or fix the shapes of the inputs with --inputs.",
   );
 }

@@ -78,6 +78,7 @@ export function decomposeStores(program: Program, kind: StoreKind, isExact: bool
 export class StoreCargo implements Cargo<Store, StoreForm> {
   readonly buffers: Buffers;
   readonly isExact: boolean;
+  readonly dropsIdentities: boolean;
   private readonly stores = new Map<Origin, Store>();
 
   constructor(
@@ -87,6 +88,7 @@ export class StoreCargo implements Cargo<Store, StoreForm> {
   ) {
     this.buffers = new Buffers(values.rewriter, values.asTensorFlow);
     this.isExact = !values.asTensorFlow;
+    this.dropsIdentities = values.asTensorFlow;
   }
 
   rewrite(op: Operation): boolean {

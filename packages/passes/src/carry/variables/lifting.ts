@@ -5,7 +5,7 @@ import { type Operation, referencesIn, symbolName } from "@passmill/ir";
 import { modulePass, option } from "../../manager/pass.ts";
 import type { Program } from "../../manager/program.ts";
 import { anyOp, carry } from "../carrier.ts";
-import { HandleUses, hasUse, summarizeUses, type UseSummaries } from "../handle-uses.ts";
+import { HandleUses, hasUse, OPAQUE, summarizeUses, type UseRule, type UseSummaries } from "../handle-uses.ts";
 import type { Cell, CellForm } from "./cells.ts";
 import { moveConditionIntoBody } from "./loop-conditions.ts";
 import { type Reach, VariableCargo } from "./variable-cargo.ts";
@@ -24,17 +24,21 @@ export const resourceOpLifting = modulePass({
 
 /** *Collective.* */
 export function liftVariables(program: Program, reach: Reach): void {
-  const summaries = summarizeUses(program, useOfVariable);
+  const useOf = reach === "clusters" ? useInCluster : useOfVariable;
+  const summaries = summarizeUses(program, useOf);
   const inClusters = reach === "clusters" ? calledInClusters(program) : undefined;
   carry<Cell, CellForm>(program, {
     asTensorFlow: reach === "clusters",
     cargo(fn, values, isSpecialized) {
-      const uses = reach === "clusters" ? new HandleUses(fn, summaries, useOfVariable) : prepareLoops(fn, summaries);
+      const uses = reach === "clusters" ? new HandleUses(fn, summaries, useOf) : prepareLoops(fn, summaries);
       const isCalledInCluster = inClusters?.has(symbolName(fn)) ?? false;
       return new VariableCargo({ fn, symbols: program.symbols, uses, reach, isSpecialized, isCalledInCluster }, values);
     },
   });
 }
+
+/** What is launched on a device of its own stays there. */
+const useInCluster: UseRule = (op, handle) => (tf_device.launch.is(op.parent) ? OPAQUE : useOfVariable(op, handle));
 
 /** Leaves no region loop that assigns a variable in its condition, and returns the uses as they are then. */
 function prepareLoops(fn: Operation, summaries: UseSummaries): HandleUses {

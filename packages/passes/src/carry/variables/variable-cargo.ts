@@ -76,6 +76,10 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     return this.reach === "clusters" && (this.isLifting || this.setting.isCalledInCluster);
   }
 
+  get dropsIdentities(): boolean {
+    return this.isInCluster;
+  }
+
   private get isLifting(): boolean {
     return this.reach !== "clusters" || this.setting.isSpecialized || this.cluster !== undefined;
   }
@@ -171,7 +175,8 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
    * it. Both give back, after their own results, the variables that they assign.
    */
   private cross(op: Operation, passed: readonly (Cell | undefined)[]): Crossing<Cell, CellForm> {
-    const isLoop = op.definition.flow?.kind === "loop";
+    const kind = op.definition.flow?.kind;
+    const isLoop = kind === "loop";
     const isRegion = op.regions.length > 0;
     const uses = this.uses.within(op);
     const written = this.cellsWith(uses, "write");
@@ -189,9 +194,11 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
       const cell = this.cells.get(origin);
       if (cell && origin.kind === "named") inputs.push(slot(cell, needed.delete(cell), origin.name));
     }
+    // TensorFlow prunes a branch that gives a handle.
+    const prunes = this.reach === "clusters" && kind === "branch" && op.results.some(({ type }) => tf.isResource(type));
     const results = op.results.map((result, i) => {
       const cell = tf.isResource(result.type) ? this.tiedCell(op, result, isLoop ? passed[i] : undefined) : undefined;
-      return cell === null ? DROPPED : cell && slot(cell, false);
+      return cell === null || (prunes && !result.useCount) ? DROPPED : cell && slot(cell, false);
     });
     const order = isRegion ? [...written] : [...numbers.keys()].filter((cell) => written.has(cell));
     const assigned = order.map((cell) => slot(cell, true));
@@ -216,7 +223,7 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     if (origin) return this.cells.get(origin);
     const kind = op.definition.flow?.kind;
     const mayBeCell = this.uses.aliases.originsOf(result).some((possible) => this.cells.has(possible));
-    if (!result.useCount && kind !== "loop") return null;
+    if (!result.useCount && kind !== "loop" && (op.regions.length || this.reach !== "clusters")) return null;
     if (!entering && !mayBeCell && (this.reach !== "clusters" || kind === "scope")) return undefined;
     const cause = `gives a handle as result #${result.index} that is not always the same one that it was given`;
     const remedy = "Use each variable directly: choose between the values of variables, not between their handles.";
