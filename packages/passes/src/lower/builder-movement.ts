@@ -224,7 +224,7 @@ export class MovementBuilder extends CoreBuilder {
     x: Value,
     indices: Value,
     numbers: Partial<GatherDimensions> & Pick<GatherDimensions, "index_vector_dim">,
-    sliceSizes: readonly Size[],
+    wanted: readonly Size[],
   ): Value {
     const dimension_numbers: GatherDimensions = {
       offset_dims: [],
@@ -234,6 +234,11 @@ export class MovementBuilder extends CoreBuilder {
       start_index_map: [],
       ...numbers,
     };
+    // A slice must fit even if none is taken, and an axis of unknown size may turn out to be empty.
+    const dropped = [...dimension_numbers.collapsed_slice_dims, ...dimension_numbers.operand_batching_dims];
+    const sliceSizes = wanted.map((size, axis) =>
+      dropped.includes(axis) ? this.size.min(this.size.of(x, axis), size) : size,
+    );
     const sizes = gatheredShape(dimension_numbers, this.sizes(indices), sliceSizes);
     const input = { operand: x, start_indices: indices, dimension_numbers };
     const type = tensorType(shapeFor(sizes), x.element);
