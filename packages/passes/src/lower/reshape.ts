@@ -17,7 +17,10 @@ function quotient({ size }: Hlo, sizes: readonly Size[], divisors: readonly Size
     return place < 0;
   });
   const divisor = size.product(rest);
-  return size.div(size.product(kept), size.max(divisor, 1));
+  if (typeof divisor === "number" && divisor > 0) return size.div(size.product(kept), divisor);
+  // TensorFlow finds the rest of an empty tensor by leaving the zeros out of both shapes.
+  const nonzero = (list: readonly Size[]): Size => size.product(list.map((it) => size.max(it, 1)));
+  return size.div(size.choose(divisor, "EQ", 0, nonzero(kept), size.product(kept)), nonzero(rest));
 }
 
 lowerMove(tf.Reshape, ({ tensor, shape }, hlo, op) => {
