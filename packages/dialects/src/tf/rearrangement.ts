@@ -79,7 +79,8 @@ export function defineRearrangement<
       }
       return folded;
     },
-    foldInts: (view, op, known, index) => holdsSizes(op.results[index]) ? placedInts(placements(view, known, op)[index], known) : undefined,
+    foldInts: (view, op, known, index) =>
+      holdsSizes(op.results[index]) ? placedInts(placements(view, known, op)[index], known) : undefined,
     ...spec,
     canonicalize: (view, op, rewriter) =>
       foldKnownSizes(op, rewriter) || (spec.canonicalize?.(view, op, rewriter) ?? false),
