@@ -92,8 +92,6 @@ export const parallel_execute = defineOp("tf_device.parallel_execute", {
   },
 });
 
-const MAX_REPLICAS = 2 ** 16;
-
 /**
  * Runs its region `n` times. The block takes one argument for each run of `n` replicated inputs, and then one for
  * each packed input. Each returned value gives `n` results in a row.
@@ -147,7 +145,7 @@ function parseReplicate(parser: OpParser, state: OpState): void {
   parser.attributes(state);
   const count = state.attributes.get("n");
   const n = (count && attr.int32.decode(count)) ?? 0;
-  if (n < 2 || n > MAX_REPLICAS) parser.fail(`'n' must be from 2 to ${MAX_REPLICAS}`, state.at);
+  if (n < 2) parser.fail("'n' must be at least 2", state.at);
   const replicated = inputs.filter(({ isPacked }) => !isPacked);
   const packed = inputs.filter(({ isPacked }) => isPacked);
   const uneven = replicated.find(({ names }) => names.length !== n);
@@ -164,6 +162,7 @@ function parseReplicate(parser: OpParser, state: OpState): void {
     Return,
     ordered.map(({ argument }) => argument),
   );
+  parser.implyResults(last.operands.length * n);
   state.types = replicatedTypes(last.operands, n);
 }
 

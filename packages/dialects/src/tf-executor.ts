@@ -52,7 +52,6 @@ export const tokenType: Type = dialectType("tf_executor.token");
 
 const PREDICATE = tensorType([], i1);
 const INDEX = tensorType([], i32);
-const MAX_BRANCHES = 2 ** 16;
 
 defineDialect({
   name: "tf_executor",
@@ -320,7 +319,8 @@ export const SwitchN = defineOp("tf_executor._SwitchN", {
       parser.expectWord("of");
       const at = parser.mark();
       const count = parser.integer();
-      if (count < 0 || count > MAX_BRANCHES) parser.fail(`expected from 0 to ${MAX_BRANCHES} outputs`, at);
+      if (count < 0) parser.fail("expected a number of outputs", at);
+      parser.implyResults(count);
       const controls = parseControls(parser);
       parser.expect(":");
       const [inputs, results] = switchNSignature(parser.type(), count, 0);

@@ -77,6 +77,8 @@ test.each([
   ["mhlo.transpose %a, dims = [0] : (tensor<2xf32>) -> tensor<2xf32>", "no op is spelled 'mhlo.transpose'"],
   ["arith.cmpi less, %a, %a : tensor<2xf32>", "expected one of eq, ne"],
   ["tf_device.replicate([%a] as %x: tensor<2xf32>) {n = 2 : i32} {}", "has 1 values, but 'n' is 2"],
+  ["tf_executor._SwitchN %a, %a of 4000000000 : tensor<2xf32>", "expand to more than 64 times the text"],
+  ["tf_device.replicate {n = 2000000000 : i32} { tf_device.return %s : tensor<f32> }", "expand to more than"],
   ["tf_executor.graph { return }", "must end in 'tf_executor.fetch'"],
 ])("%s is refused", (line, message) => {
   expect(() => parseModule(inMain(line))).toThrow(message);

@@ -119,9 +119,9 @@ describe("aliases", () => {
   });
 
   test("that double at each step are refused before they fill the memory", () => {
-    expect(errorOf(() => parse(chain(60, "1", (it) => `[${it}, ${it}]`)))).toMatch(/aliases expand/);
+    expect(errorOf(() => parse(chain(60, "1", (it) => `[${it}, ${it}]`)))).toMatch(/expand to more than/);
     expect(errorOf(() => parse(chain(60, "loc(unknown)", (it) => `loc(fused[${it}, ${it}])`)))).toMatch(
-      /aliases expand/,
+      /expand to more than/,
     );
   });
 

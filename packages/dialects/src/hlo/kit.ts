@@ -93,7 +93,7 @@ export class HloKit {
           ...numbers.map((it) => [it, 0] as const),
         ]);
         const rest = (attribute.body ?? "").replace(
-          /(\w+)\s*=\s*(?:\[([-\d\s,]*)\]|(-?\d+))/g,
+          /\b(\w+)\s*=\s*(?:\[([-\d\s,]*)\]|(-?\d+))/g,
           (all, key, list, number) => {
             if (!fields.has(key) || (typeof fields.get(key) === "number") !== (list === undefined)) return all;
             fields.set(key, list === undefined ? Number(number) : (list.match(/-?\d+/g) ?? []).map(Number));
@@ -192,7 +192,7 @@ function labelledAxes(text: string): number[][] | undefined {
 
 /** As `labelledAxes`, from `raw input_batch_dimension = 0, input_spatial_dimensions = [1, 2], ...`. */
 function rawAxes(text: string): number[][] {
-  const fields = new Map([...text.matchAll(/(\w+)=(\[[^\]]*\]|-?\d+)/g)].map(([, key, value]) => [key, value]));
+  const fields = new Map([...text.matchAll(/\b(\w+)=(\[[-\d,]*\]|-?\d+)/g)].map(([, key, value]) => [key, value]));
   const numbers = (key: string, fallback: string): number[] =>
     ((fields.get(key) ?? fallback).match(/-?\d+/g) ?? []).map(Number);
   return [

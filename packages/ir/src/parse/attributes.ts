@@ -38,11 +38,8 @@ export function parseDictionary(scanner: Scanner): DictionaryAttr {
   const start = scanner.mark();
   scanner.expect("{");
   const dictionary = dictionaryAttr(scanner.list("}", () => parseEntry(scanner)));
-  const { entries } = dictionary;
-  for (let i = 1; i < entries.length; i++) {
-    if (entries[i][0] === entries[i - 1][0]) scanner.fail(`the attribute '${entries[i][0]}' is given twice`, start);
-  }
-  return dictionary;
+  const repeated = repeatedName(dictionary);
+  return repeated ? scanner.fail(`the attribute '${repeated}' is given twice`, start) : dictionary;
 }
 
 /** `<{properties}>` and `{attributes}` as one dictionary. */
@@ -53,9 +50,14 @@ export function joinProperties(
 ): DictionaryAttr {
   if (!properties.size) return attributes;
   const names = properties.entries.map(([name]) => name);
-  const repeated = attributes.entries.find(([name]) => properties.has(name));
-  if (repeated) scanner.fail(`'${repeated[0]}' is given both as a property and as an attribute`);
-  return dictionaryAttr([...properties.entries, ...attributes.entries], names);
+  const joined = dictionaryAttr([...properties.entries, ...attributes.entries], names);
+  const repeated = repeatedName(joined);
+  return repeated ? scanner.fail(`'${repeated}' is given both as a property and as an attribute`) : joined;
+}
+
+function repeatedName({ entries }: DictionaryAttr): string | undefined {
+  for (let i = 1; i < entries.length; i++) if (entries[i][0] === entries[i - 1][0]) return entries[i][0];
+  return undefined;
 }
 
 function parseEntry(scanner: Scanner): NamedAttribute {

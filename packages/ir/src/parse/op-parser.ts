@@ -41,6 +41,7 @@ interface Tail {
 }
 
 const MAX_SHARED_TAIL = 4096;
+const CHARACTERS_PER_RESULT = 64;
 
 export class OpParser extends Scanner {
   allowUnregistered = false;
@@ -131,6 +132,11 @@ export class OpParser extends Scanner {
     if (!names.length) return [];
     this.expect(":");
     return this.resolve(names, this.types());
+  }
+
+  /** A short form calls this before it makes results that its text does not list, since a number can ask for any amount. */
+  implyResults(count: number): void {
+    this.countExpansion(count * CHARACTERS_PER_RESULT);
   }
 
   successor(): Block {

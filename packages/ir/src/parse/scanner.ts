@@ -306,7 +306,12 @@ export class Scanner {
   countExpansion(characters: number): void {
     this.expanded += characters;
     if (this.expanded > MAX_ALIAS_TEXT + 64 * this.text.length) {
-      this.fail("aliases expand to more than 64 times the text", this.pos, "too-large", "Nest aliases less deeply.");
+      this.fail(
+        "aliases and short forms expand to more than 64 times the text",
+        this.pos,
+        "too-large",
+        "Write them out in full.",
+      );
     }
   }
 

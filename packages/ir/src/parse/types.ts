@@ -131,12 +131,13 @@ function parseTensor(scanner: Scanner): Type {
 
 function parseVector(scanner: Scanner): Type {
   const start = scanner.pos;
-  const body = scanner.balanced();
-  // A scalable dimension, as in vector<[4]xf32>, has no fixed size.
-  if (body.includes("[")) return opaqueType(`vector<${body}>`);
-  scanner.pos = start;
   scanner.expect("<");
   const shape = parseDimensions(scanner);
+  // A scalable dimension, as in vector<[4]xf32>, has no fixed size.
+  if (scanner.sees("[")) {
+    scanner.pos = start;
+    return opaqueType(`vector<${scanner.balanced()}>`);
+  }
   if (shape.some((size) => size <= 0)) scanner.fail("a vector's dimensions must be positive", start);
   const at = scanner.mark();
   const element = parseType(scanner);

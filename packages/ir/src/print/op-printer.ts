@@ -24,8 +24,6 @@ export interface PrintOptions {
 export interface RegionOptions {
   /** False when the syntax has already named the entry block's arguments. */
   readonly entryArguments?: boolean;
-  /** False when the syntax implies the terminator. */
-  readonly terminator?: boolean;
   /** The block whose arguments lend their names to the entry block's. */
   readonly namedAs?: Block;
 }
@@ -43,7 +41,8 @@ export function printToString(op: Operation, options: PrintOptions = {}): string
 
 /** The dictionaries that the generic form prints as `<{...}>` and as `{...}`. */
 export function splitProperties({ attributes, definition }: Operation): [DictionaryAttr, DictionaryAttr] {
-  const isProperty = (name: string): boolean => definition.isProperty(name) || attributes.properties.includes(name);
+  const written = attributes.properties.length ? new Set(attributes.properties) : undefined;
+  const isProperty = (name: string): boolean => definition.isProperty(name) || written?.has(name) === true;
   return [attributes.filter(isProperty), attributes.filter((name) => !isProperty(name))];
 }
 
@@ -187,7 +186,7 @@ export class OpPrinter {
     return this.attributes(op, spelled, " attributes ");
   }
 
-  region(region: Region, { entryArguments = true, terminator = true, namedAs }: RegionOptions = {}): this {
+  region(region: Region, { entryArguments = true, namedAs }: RegionOptions = {}): this {
     if (namedAs) this.lenders.set(region.entry, namedAs);
     const { indent, defaultDialect } = this;
     const owner = region.op;
@@ -198,7 +197,7 @@ export class OpPrinter {
       // Without a label, an empty entry block would read back as no block, unless the op's syntax adds one.
       const isLost = !block.first && (this.options.generic || !owner?.has(Trait.SymbolTable));
       if (index || (entryArguments && (block.arguments.length || isLost))) this.label(block, indent);
-      for (let op = block.first; op && (terminator || op.next); op = op.next) {
+      for (let op = block.first; op; op = op.next) {
         this.out += this.indent;
         this.op(op);
         this.out += "\n";
