@@ -19,7 +19,7 @@ import {
 } from "@passmill/ir";
 import { corrupt } from "../errors.ts";
 import { readAttrValue } from "../proto/attr-value.ts";
-import { elementType } from "../proto/dtypes.ts";
+import { DataType, elementType } from "../proto/dtypes.ts";
 import type { GraphDef, Node } from "./graph-def.ts";
 import type { Argument, Signature } from "./signatures.ts";
 
@@ -74,12 +74,10 @@ export class Templates {
     let types: Type[] = [];
     for (const argument of signature.outputs) {
       outputs.set(argument.name, types.length);
-      types = types.concat(typesOf(argument).map((element) => tensorType(undefined, element)));
-    }
-    const held = values.get("element_dtype");
-    if (held?.kind === "type" && node.op.includes("TensorList")) {
-      const list = tensorType(undefined, tf.variantOf(tensorType(undefined, held.value)));
-      types = types.map((type) => (tf.isVariant(type) && !tf.isVariant(held.value) ? list : type));
+      // A list op says in an attribute what the IR says in the list's type.
+      const held = argument.type === DataType.Variant ? values.get("element_dtype") : undefined;
+      const elements = held?.kind === "type" ? [tf.variantOf(tensorType(undefined, held.value))] : typesOf(argument);
+      types = types.concat(elements.map((element) => tensorType(undefined, element)));
     }
     const definition = this.definitionOf(node, values);
     const constant = definition.traits & Trait.Constant ? values.get("value") : undefined;

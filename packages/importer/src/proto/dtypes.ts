@@ -4,7 +4,7 @@ import { DYNAMIC, type Shape, type Type, typeFromText } from "@passmill/ir";
 import { corrupt } from "../errors.ts";
 import type { Span, Wire } from "./wire.ts";
 
-export const DataType = { Float: 1, String: 7, Resource: 20 } as const;
+export const DataType = { String: 7, Variant: 21 } as const;
 
 const ELEMENTS: readonly (string | undefined)[] = [
   undefined,
