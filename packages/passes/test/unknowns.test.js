@@ -27,7 +27,7 @@ test("a size is traced to the one dimension that it comes from, without touching
   const edits = editCount();
   const { because, remedy } = new Unknowns().ofValue(value);
   expect(because).toBe("; that depends on dimension 1 of input `x`, which is unknown");
-  expect(remedy).toBe("Give input `x` a fixed shape, such as [1, 1, 3].");
+  expect(remedy).toBe("Pass the sizes that you need, as in: --inputs 'x[-1,1,3]'");
   expect(editCount()).toBe(edits);
 });
 

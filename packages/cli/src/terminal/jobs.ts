@@ -1,6 +1,6 @@
 /** Jobs, for people to read. */
 
-import { renderDiagnostic } from "@passmill/ir/diagnostics";
+import { type Diagnostic, renderDiagnostic } from "@passmill/ir/diagnostics";
 import type { JobStatus } from "@passmill/store";
 import type { Job } from "@passmill/worker";
 import { bytes, type Column, counted, duration, paint, printable, type Style, table } from "./text.ts";
@@ -52,12 +52,30 @@ export function jobHeading(job: Job): string {
   return `${paint("bold", printable(name))} ${statusOf(job)} (${id})\n${lines.join("")}`;
 }
 
-/** Each ends with a newline. */
+const NODES_SHOWN = 3;
+
+/** Each ends with a newline. Those with one cause are printed once, with where the others are. */
 export function diagnosticsOf({ diagnostics, label }: Job, stream: NodeJS.WriteStream): string {
-  const rendered = diagnostics.map((diagnostic) => {
-    const word = `${diagnostic.severity}:`;
-    const painted = paint(SEVERITY_STYLES[diagnostic.severity], word, stream);
-    return `${renderDiagnostic(diagnostic, label).replace(word, painted)}\n`;
+  const groups = new Map<string, Diagnostic[]>();
+  for (const diagnostic of diagnostics) {
+    const { severity, code, op, message, remedy } = diagnostic;
+    // The same cause is worded with each op's own types.
+    const cause = op === undefined ? message : message.replace(/tensor<\S*>|at node `[^`]*`/g, "");
+    const key = JSON.stringify([severity, code, op, cause, remedy]);
+    groups.get(key)?.push(diagnostic) ?? groups.set(key, [diagnostic]);
+  }
+  const rendered = [...groups.values()].map(([first, ...others]) => {
+    const word = `${first.severity}:`;
+    const lines = renderDiagnostic(first, label).replace(word, paint(SEVERITY_STYLES[first.severity], word, stream));
+    return `${lines}\n${others.length ? `  also at: ${printable(placesOf(others))}\n` : ""}`;
   });
   return rendered.join("");
+}
+
+function placesOf(diagnostics: readonly Diagnostic[]): string {
+  const shown = diagnostics.slice(0, NODES_SHOWN).map(({ node, location }) => {
+    return node ?? (location.kind === "file" ? `line ${location.line}` : "an op with no name");
+  });
+  const more = diagnostics.length - shown.length;
+  return shown.join(", ") + (more ? `, and ${more} more (--json lists them all)` : "");
 }

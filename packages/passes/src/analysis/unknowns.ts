@@ -3,25 +3,25 @@
 import { mhlo, tf } from "@passmill/dialects";
 import {
   calleesOf,
-  DYNAMIC,
+  type Diagnostic,
   enclosing,
-  flattenLocation,
   hasBody,
   isPublic,
+  nodeName,
   type Operation,
+  Refusal,
   SymbolTable,
-  shapeText,
   signatureAttributes,
   symbolName,
   Trait,
-  unsupported,
   type Value,
 } from "@passmill/ir";
-import { NAME, RESOURCE_NAME } from "../entry/convention.ts";
+import { RESOURCE_NAME } from "../entry/convention.ts";
 import { forwards } from "../simplify/typed-rewriter.ts";
 import { KnownValues } from "./constants.ts";
-import { heldShape, isSmall, neededUnknowns, type Unknown, unknownContents, unknownSizes } from "./dependence.ts";
+import { isSmall, neededUnknowns, type Unknown, unknownContents, unknownSizes } from "./dependence.ts";
 import { invariantSource } from "./forwarding.ts";
+import { inputName, remedyFor } from "./remedies.ts";
 
 /** Where an unknown enters the program. */
 export type Cause =
@@ -35,15 +35,34 @@ export interface Explanation {
   /** Continues a refusal's cause: "; that depends on ...". Empty if nothing was found. */
   readonly because: string;
   readonly remedy: string | undefined;
+  /** The flags that settle all of the causes, if there are such. */
+  readonly flags: readonly string[] | undefined;
 }
 
 type Step = readonly (Unknown | Cause)[];
 
 const MAX_NAMED = 3;
 
+/** A refusal because something is unknown. Its driver reads the causes to tell a blocker from a consequence of one. */
+export class UnknownRefusal extends Refusal {
+  constructor(
+    readonly explanation: Explanation,
+    code: string,
+    cause: string,
+    fallback: string,
+  ) {
+    super(code, "unsupported", cause + explanation.because, explanation.remedy ?? fallback);
+  }
+
+  override at(op: Parameters<Refusal["at"]>[0]): Diagnostic {
+    const { flags } = this.explanation;
+    return flags ? { ...super.at(op), flags } : super.at(op);
+  }
+}
+
 /** Refuses as `unsupported` does, with the explanation after `cause`, and its remedy if it has one. */
-export function unsupportedFor({ because, remedy }: Explanation, code: string, cause: string, fallback: string): never {
-  return unsupported(code, cause + because, remedy ?? fallback);
+export function unsupportedFor(explanation: Explanation, code: string, cause: string, fallback: string): never {
+  throw new UnknownRefusal(explanation, code, cause, fallback);
 }
 
 /** Each step is remembered, so the IR that it has looked at must not change. */
@@ -84,12 +103,7 @@ export class Unknowns {
     const sorted = [...all.filter((cause) => !isInputShape(cause)), ...all.filter(isInputShape)];
     const named = sorted.slice(0, MAX_NAMED).map(causeText).join(", and on ");
     const more = sorted.length > MAX_NAMED ? `, and on ${sorted.length - MAX_NAMED} more` : "";
-    const remedies = new Set(sorted.slice(0, MAX_NAMED).map(remedyFor));
-    return {
-      causes: sorted,
-      because: named && `; that depends on ${named}${more}`,
-      remedy: [...remedies].join(" ") || undefined,
-    };
+    return { causes: sorted, because: named && `; that depends on ${named}${more}`, ...remedyFor(sorted) };
   }
 
   private stepFrom(unknown: Unknown): Step {
@@ -186,16 +200,15 @@ function incoming({ index }: Value, op: Operation): Value[] {
 }
 
 function argumentName(fn: Operation, index: number): string {
-  const attributes = signatureAttributes(fn, "arg_attrs").at(index);
-  const [input, variable] = [attributes?.string(NAME), attributes?.string(RESOURCE_NAME)];
+  const variable = signatureAttributes(fn, "arg_attrs").at(index)?.string(RESOURCE_NAME);
   if (variable !== undefined) return `variable \`${variable}\``;
-  if (input !== undefined) return `input \`${input}\``;
-  return isPublic(fn) ? `input #${index}` : `argument #${index} of @${symbolName(fn)}`;
+  const input = inputName(fn.body.arguments[index]);
+  return input === undefined ? `argument #${index} of @${symbolName(fn)}` : `input \`${input}\``;
 }
 
 function opText({ name, location }: Operation): string {
-  const node = flattenLocation(location).find((part) => part.kind === "name" && !part.name.endsWith(":"));
-  return node?.kind === "name" ? `${name} at node \`${node.name}\`` : name;
+  const node = nodeName(location);
+  return node === undefined ? name : `${name} at node \`${node}\``;
 }
 
 function isInputShape(cause: Cause): boolean {
@@ -217,23 +230,5 @@ function causeText(cause: Cause): string {
       return `a size that ${opText(cause.op)} does not state`;
     case "no-rule":
       return `${opText(cause.op)}, which Passmill cannot see into`;
-  }
-}
-
-function remedyFor(cause: Cause): string {
-  switch (cause.kind) {
-    case "input": {
-      if (!isInputShape(cause)) return `Make ${cause.name} a constant.`;
-      const shape = heldShape(cause.unknown.value.type);
-      const example = shape && `, such as ${shapeText(shape.map((size) => (size === DYNAMIC ? 1 : size)))}`;
-      return `Give ${cause.name} a fixed shape${example ?? ""}.`;
-    }
-    case "data":
-    case "varies":
-      return "Pad to a fixed size, and carry the true size beside it.";
-    case "unstated":
-      return "Give the list or array its size and element shape where it is made.";
-    case "no-rule":
-      return `Replace ${cause.op.name} in the model, or state its result's shape.`;
   }
 }

@@ -8,6 +8,7 @@ import {
   unsupported,
   verify,
 } from "@passmill/ir";
+import { refusalFor } from "../blockers/causes.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import { leftInvalid } from "../manager/pass-manager.ts";
 import { ALIASING_OUTPUT, ENTRY, filterAttributes, INITIAL_VALUE, NAME, RESOURCE_NAME } from "./convention.ts";
@@ -23,7 +24,7 @@ export const finish = modulePass({
     const recursive = program.callGraph().recursive();
     program.module.setAttributes(NO_ATTRIBUTES);
     if (program.team.member === 0) {
-      for (const op of program.module.body.ops()) program.attempt(op, () => op.name === "func.func" || foreign(target));
+      for (const op of program.module.body.ops()) program.attempt(op, () => op.name === "func.func" || foreign(op));
     }
     for (const fn of program.ownFunctions()) {
       program.work(fn, () => {
@@ -37,7 +38,7 @@ export const finish = modulePass({
         fn.walk((op) => {
           const { dialect, name } = op.definition;
           if (dialect !== target && name !== "func.call" && name !== "func.return")
-            program.attempt(op, () => foreign(target));
+            program.attempt(op, () => foreign(op));
         });
       });
     }
@@ -47,12 +48,8 @@ export const finish = modulePass({
   },
 });
 
-function foreign(target: string): never {
-  return unsupported(
-    "no-lowering",
-    `has no lowering to ${target}`,
-    "Replace it in the model, or cut the graph before it.",
-  );
+function foreign(op: Operation): never {
+  throw refusalFor(op);
 }
 
 function checkSignature(fn: Operation, isEntry: boolean): void {
@@ -71,7 +68,7 @@ function checkSignature(fn: Operation, isEntry: boolean): void {
         unsupported(
           "unknown-rank",
           `has ${type.text} as ${side} ${i}, of unknown rank`,
-          "Give the model's inputs a fixed shape.",
+          "Give the model's inputs their shapes with --inputs.",
         );
     });
   }

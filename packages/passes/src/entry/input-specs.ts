@@ -55,3 +55,13 @@ export function parseBindings(text: string): Binding[] {
     return { name: name.trim(), value: value.trim() };
   });
 }
+
+/** One entry of `--inputs`, as `parseInputs` reads it. */
+export function inputText({ name, shape }: InputSpec): string {
+  return shape ? `${name}[${shape.join(",")}]` : name;
+}
+
+/** The arguments as they are pasted into a shell, where brackets would be a pattern. */
+export function commandText(args: readonly string[]): string {
+  return args.map((arg) => (/^[\w:=,./-]+$/.test(arg) ? arg : `'${arg.replaceAll("'", "'\\''")}'`)).join(" ");
+}

@@ -1,7 +1,8 @@
 /** Lowers the ops that read elements at indices. */
 
 import { tf } from "@passmill/dialects";
-import { CONSTANTS, DYNAMIC, elementCount, i32, MAX_PARTIAL_INTS, unsupported, type Value } from "@passmill/ir";
+import { CONSTANTS, DYNAMIC, elementCount, i32, MAX_PARTIAL_INTS, type Value } from "@passmill/ir";
+import { sizedByData } from "../blockers/sized-by-data.ts";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -108,16 +109,8 @@ lower(tf.UnravelIndex, ({ indices, dims }, hlo) => {
 });
 
 lower(tf.DynamicPartition, ({ data, partitions }, hlo, op) => {
-  const parts = tf.partitionedRows(partitions, op.results.length, CONSTANTS) ?? sizedByData();
+  const parts = tf.partitionedRows(partitions, op.results.length, CONSTANTS);
+  if (!parts) throw sizedByData();
   const rows = hlo.reshape(data, [elementCount(partitions.shape), ...hlo.sizes(data).slice(hlo.rank(partitions))]);
   return parts.map((picked) => gatherAlong(hlo, rows, hlo.vector(picked), 0));
 });
-
-function sizedByData(): never {
-  const remedy = "Keep a fixed size and a mask, as tf.where(condition, x, y) does, or cut the graph before this op.";
-  return unsupported("data-dependent-shape", "gives a result whose size depends on its operand's values", remedy);
-}
-
-lower(tf.Where, sizedByData);
-lower(tf.Unique, sizedByData);
-lower(tf.ListDiff, sizedByData);

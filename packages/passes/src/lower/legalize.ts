@@ -24,11 +24,13 @@ import {
   updateSignature,
   Value,
 } from "@passmill/ir";
+import { unsupportedFor } from "../analysis/unknowns.ts";
+import { refusalFor, touchesStrings } from "../blockers/causes.ts";
+import { Blockers } from "../blockers/consequences.ts";
 import { functionPass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
-import { UNKNOWN_CODES } from "./builder-core.ts";
 import { loweringOf } from "./lowering.ts";
 
 export const legalizeTf = functionPass({
@@ -46,8 +48,7 @@ const KEPT_DIALECTS: readonly string[] = ["mhlo", "stablehlo", "func"];
 class Legalizer {
   private readonly rewriter = new Rewriter();
   private readonly hlo: Hlo;
-  /** Values that come from an op that was refused. */
-  private readonly blocked = new Set<Value>();
+  private readonly blockers: Blockers;
   private lowered = 0;
 
   constructor(
@@ -57,6 +58,7 @@ class Legalizer {
   ) {
     this.hlo = new Hlo(this.rewriter, fn.body);
     this.hlo.size.acceptsData = !complete;
+    this.blockers = new Blockers(fn, complete ? program : undefined);
   }
 
   run(): void {
@@ -79,7 +81,7 @@ class Legalizer {
     const { definition, regions } = op;
     if (definition.flow?.kind === "loop" && regions.length) this.takeInitialTypes(op);
     for (const region of regions) for (const block of region.blocks) this.block(block);
-    const isBlocked = this.blocked.size > 0 && op.operands.some((operand) => this.blocked.has(operand));
+    const isBlocked = this.blockers.reach(op);
     let results = op.results;
     try {
       this.rewriter.before(op);
@@ -90,14 +92,11 @@ class Legalizer {
         this.rewriter.replace(op, results);
         this.lowered++;
       }
-      if (!isBlocked) return;
+      if (isBlocked) this.blockers.mark(results);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      // What is unknown only because of an earlier blocker is not a blocker of its own.
-      const isConsequence = isBlocked && (UNKNOWN_CODES.includes(error.code) || error.code === "unsupported-type");
-      if (this.complete && !isConsequence) this.program.report(error.at(op));
+      this.blockers.refuse(op, error, isBlocked);
     }
-    for (const result of results) this.blocked.add(result);
   }
 
   private lower(op: Operation): readonly Value[] {
@@ -105,9 +104,10 @@ class Legalizer {
     const { hlo, rewriter } = this;
     const lowering = loweringOf(definition);
     const isCall = definition.flow?.kind === "call";
-    if (!lowering && !isCall && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold) noLowering();
-    for (let i = 0; i < operands.length; i++) requireNumeric(operands[i].type);
-    for (let i = 0; i < results.length; i++) requireNumeric(results[i].type);
+    if (!lowering && !isCall && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold)
+      throw refusalFor(op);
+    for (let i = 0; i < operands.length; i++) requireNumeric(operands[i].type, op);
+    for (let i = 0; i < results.length; i++) requireNumeric(results[i].type, op);
     if (op.has(Trait.Constant)) return [hlo.constant(CONSTANTS.constant(op.result) ?? unreadableConstant())];
     if (op.has(Trait.Identity)) return [...operands];
     if (isCall) {
@@ -121,8 +121,17 @@ class Legalizer {
     });
     const folded = foldOp(op);
     if (folded) return folded.map((it) => (it instanceof Value ? it : hlo.constant(it)));
-    const built = lowering ? lowering(op, hlo) : noLowering();
+    const built = lowering ? lowering(op, hlo) : this.unfolded(op);
     return built instanceof Value ? [built] : built;
+  }
+
+  /** For an op that has only a folder. If fixed shapes would make its operands constant, that is the remedy. */
+  private unfolded(op: Operation): never {
+    const explanations = op.operands.map((operand) => this.hlo.unknowns.ofValue(operand));
+    const unknown = explanations.filter(({ causes }) => causes.length);
+    if (!unknown.length || unknown.some(({ flags }) => !flags || flags.includes("--bind"))) throw refusalFor(op);
+    const cause = "needs constant operands, because it can only be computed at compile time";
+    return unsupportedFor(unknown[0], "not-constant", cause, "Compute them from constants and fixed shapes only.");
   }
 
   /** `value`, with all that the declared type of the result that it replaces says. */
@@ -139,10 +148,11 @@ class Legalizer {
     const cast = registeredOp("tensor.cast");
     if (!this.complete && cast) return this.rewriter.createRaw(cast, [value], [type]).result;
     if (!shapeOf(type))
-      unsupported(
+      unsupportedFor(
+        this.hlo.unknowns.ofShape(value),
         "unknown-rank",
         `passes on a ${type.text}, of unknown rank`,
-        "Give the model's inputs a fixed shape.",
+        "Give the value one rank on every path, or state it with tf.ensure_shape.",
       );
     return this.rewriter.value(mhlo.convert, { operand: value }, type);
   }
@@ -176,17 +186,13 @@ class Legalizer {
     for (const { entry } of loop.regions) {
       entry.arguments.forEach((argument, i) => {
         const initial = loop.operands[i];
-        if (this.blocked.has(initial)) this.blocked.add(argument);
+        if (this.blockers.has(initial)) this.blockers.mark([argument]);
         const { shape, element } = initial;
         if (shape && element === argument.element)
           argument.setType(meetTypes(argument.type, tensorType(shape, element)) ?? argument.type);
       });
     }
   }
-}
-
-function noLowering(): never {
-  return unsupported("no-lowering", "has no lowering to HLO", "Replace it in the model, or cut the graph before it.");
 }
 
 function unreadableConstant(): never {
@@ -197,8 +203,9 @@ function unreadableConstant(): never {
   );
 }
 
-function requireNumeric(type: Type): void {
+function requireNumeric(type: Type, op: Operation): void {
   if (type.kind === "tensor" && (scalarCodec(type.element) || scalarCodec(elementOf(tf.withoutRef(type))))) return;
+  if (touchesStrings(op)) throw refusalFor(op);
   const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
   unsupported("unsupported-type", `works on ${type.text}, which HLO has no type for`, remedy);
 }

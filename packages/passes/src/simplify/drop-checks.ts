@@ -6,7 +6,7 @@ import { removeDeadCode } from "./dead-code.ts";
 import { TypedRewriter } from "./typed-rewriter.ts";
 
 /** What the compiled model will not do. Where these ops have a result, it is their first operand. */
-const DROPPED = new Map<OpDefinition, string>([
+export const DROPPED = new Map<OpDefinition, string>([
   [tf.Assert, "check the assertion"],
   [tf.CheckNumerics, "check for NaN and infinity"],
   [tf.CheckNumericsV2, "check for NaN and infinity"],

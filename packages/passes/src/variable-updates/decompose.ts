@@ -22,7 +22,10 @@ import { optimizerSteps } from "./optimizers.ts";
 /** Builds the op's result, if it has one. "kept" leaves the op as it is. */
 type Decomposition<View> = (view: View, rewriter: Rewriter, op: Operation) => Value | "kept" | undefined;
 
-const DECOMPOSITIONS = new Map<OpDefinition, (op: Operation, rewriter: Rewriter) => Value | "kept" | undefined>();
+export const DECOMPOSITIONS = new Map<
+  OpDefinition,
+  (op: Operation, rewriter: Rewriter) => Value | "kept" | undefined
+>();
 
 function decompose<View>(definition: OpDefinition<View, never>, build: Decomposition<View>): void {
   DECOMPOSITIONS.set(definition, (op, rewriter) => build(definition.view(op), rewriter, op));

@@ -4,7 +4,6 @@ import {
   type ByteSource,
   type Diagnostic,
   DiagnosticError,
-  filePosition,
   isPublic,
   symbolName,
   UNKNOWN_LOCATION,
@@ -15,6 +14,7 @@ import {
   canSplit,
   compilePipeline,
   ENTRY,
+  type PassHooks,
   PipelineError,
   Program,
   pipelineOf,
@@ -26,15 +26,19 @@ import { packContainer } from "../record/container.ts";
 import { JOURNAL, type JournalHeader } from "../record/journal-format.ts";
 import { Recorder } from "../record/recorder.ts";
 import { packResult, type Segment } from "../record/result.ts";
+import { diagnose } from "./diagnosis.ts";
 import { Input } from "./input.ts";
 import { assemble, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
 import { partition } from "./partition.ts";
+import { inReadingOrder } from "./reading-order.ts";
 import { takeVariables } from "./safetensors.ts";
 import { BrokenUp, breakUp, exchange, receive, type Seat, send } from "./team.ts";
 
 /** What one member has to show when the pipeline has run. */
 interface Share {
   readonly succeeded: boolean;
+  /** The place of the step that failed, if one did. */
+  readonly failedStep?: number;
   readonly diagnostics: readonly Diagnostic[];
   readonly opsBefore: number;
   readonly opsAfter: number;
@@ -43,15 +47,13 @@ interface Share {
   readonly variables: Segment[] | undefined;
 }
 
-const MAX_DIAGNOSTICS = 1000;
-
 /** Member 0, or a thread on its own, returns the outcome. `thread` is this thread's number in the stats. */
 export async function compile(task: CompileTask, thread: number, seat?: Seat): Promise<CompileOutcome | undefined> {
   const job = new Job(task, thread);
   try {
     await job.input.open(!seat?.member);
     const together = seat && job.runTogether(seat);
-    return together ?? (seat?.member ? undefined : job.runAlone());
+    return together ?? (seat?.member ? undefined : await job.runAlone());
   } finally {
     job.input.files.close();
   }
@@ -72,12 +74,20 @@ class Job {
     this.input = new Input(task);
   }
 
-  runAlone(): CompileOutcome {
+  async runAlone(): Promise<CompileOutcome> {
     try {
       const start = performance.now();
       const steps = stepsFor(this.task.options);
       const program = new Program(this.input.read(), ALONE);
-      return this.conclude(program, [this.runShare(program, steps, start)]);
+      const share = this.runShare(program, steps, start);
+      if (share.failedStep === undefined || this.task.options.pipeline !== undefined)
+        return this.conclude(program, [share]);
+      const isError = ({ severity }: Diagnostic): boolean => severity === "error";
+      const failure = { index: share.failedStep, errors: share.diagnostics.filter(isError) };
+      const found = await diagnose(this.task, this.input, failure, program.symbols.function(ENTRY));
+      return this.conclude(program, [
+        { ...share, diagnostics: [...found, ...share.diagnostics.filter((it) => !isError(it))] },
+      ]);
     } catch (error) {
       const diagnostics: readonly Diagnostic[] | undefined =
         error instanceof PipelineError
@@ -129,8 +139,8 @@ class Job {
         : ALONE;
       const program = new Program(module, team, elsewhere);
       const share = this.runShare(program, steps, this.start);
-      if (!owners) return this.conclude(program, [share]);
       if (!share.succeeded) return undefined;
+      if (!owners) return this.conclude(program, [share]);
       if (member === 0)
         return this.conclude(
           program,
@@ -158,7 +168,10 @@ class Job {
     recorder.read(program, performance.now() - readingFrom);
     const opsBefore = recorder.ops;
     const verifyEach = isCustom || process.env.PASSMILL_DEBUG !== undefined;
-    let succeeded = runPipeline(program, steps, { hooks: [recorder], verifyEach });
+    let lastStep = 0;
+    const progress: PassHooks = { after: ({ index }) => (lastStep = index) };
+    let succeeded = runPipeline(program, steps, { hooks: [recorder, progress], verifyEach });
+    const failedStep = succeeded ? undefined : lastStep;
     let variables: Segment[] | undefined;
     const entry = program.symbols.function(ENTRY);
     if (succeeded && entry && program.team.member === 0) {
@@ -169,6 +182,7 @@ class Job {
     const functions = succeeded ? printFunctions(program) : [];
     return {
       succeeded,
+      failedStep,
       diagnostics: program.diagnostics,
       opsBefore,
       opsAfter: recorder.ops,
@@ -197,7 +211,7 @@ class Job {
       result = packResult(files);
     }
     const parts = shares.flatMap((share) => share.journal ?? []);
-    const diagnostics = inReadingOrder(shares.flatMap((share) => share.diagnostics)).slice(0, MAX_DIAGNOSTICS);
+    const diagnostics = inReadingOrder(shares.flatMap((share) => share.diagnostics));
     return {
       succeeded,
       diagnostics: diagnostics.map((diagnostic) => this.input.explain(diagnostic)),
@@ -209,14 +223,4 @@ class Job {
       result,
     };
   }
-}
-
-/** Errors first, then by place. A function that was copied or inlined reports the same thing only once. */
-function inReadingOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
-  const keyed = diagnostics.map((diagnostic) => {
-    const { line = 0, column = 0 } = filePosition(diagnostic.location) ?? {};
-    return { diagnostic, isError: diagnostic.severity === "error", line, column, key: JSON.stringify(diagnostic) };
-  });
-  keyed.sort((a, b) => +b.isError - +a.isError || a.line - b.line || a.column - b.column || (a.key < b.key ? -1 : 1));
-  return keyed.filter(({ key }, i) => key !== keyed[i - 1]?.key).map(({ diagnostic }) => diagnostic);
 }

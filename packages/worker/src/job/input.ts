@@ -49,6 +49,12 @@ export class Input {
     }
   }
 
+  /** Whether it is a SavedModel or a GraphDef, and so has tensors to cut at. */
+  get isGraph(): boolean {
+    return this.importGraph !== undefined;
+  }
+
+  /** A new module each time. */
   read(): Operation {
     if (!this.importGraph) return parseModule(this.text(), PARSING);
     const [module, bodies] = this.importGraph();

@@ -56,7 +56,7 @@ const rules: Rules<StoreCargo> = new Map([
   }),
 ]);
 
-const exactRules: Rules<StoreCargo> = new Map([
+export const STACK_LIST_RULES: Rules<StoreCargo> = new Map([
   close,
 
   rule(tf.StackV2, ({ max_size, elem_type }, op, cargo: StoreCargo) => {
@@ -81,7 +81,7 @@ const STACKS: StoreKind = {
   maker: tf.StackV2,
   useOf,
   rules,
-  exactRules,
+  exactRules: STACK_LIST_RULES,
   hidesCallees: false,
   companionsFor: ({ companions }) => [...companions.keys()],
 };

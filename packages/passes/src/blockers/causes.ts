@@ -1,0 +1,99 @@
+/** Why an op cannot be lowered whatever its operands' shapes and values are. */
+
+import { tf } from "@passmill/dialects";
+import { type Diagnostic, type Operation, Refusal, registeredOp, type Value } from "@passmill/ir";
+import { sizedByData } from "./sized-by-data.ts";
+import { supportOf } from "./support.ts";
+
+const CUT = "cut it off with --inputs or --outputs";
+const STRINGS = "strings";
+const STRINGS_REMEDY = `Work on strings outside the model, so that it takes and gives only numbers: ${CUT}.`;
+
+/** What TensorFlow's unsupported ops have in common, by their names. The first that matches counts. */
+const FAMILIES: readonly [names: RegExp, code: string, cause: string, remedy: string][] = [
+  [
+    /^tf\.XlaCallModule$/,
+    "xla-call-module",
+    "embeds a StableHLO module as MLIR bytecode, which Passmill does not read",
+    "Export StableHLO from where that module was made, such as with jax.export.",
+  ],
+  [
+    /^tf\.(Anonymous)?(Mutable)?(Dense)?HashTable|^tf\.(LookupTable|InitializeTable)/,
+    "hash-table",
+    "uses a lookup table, which HLO has no form for",
+    `Look the keys up outside the model and ${CUT}. For integer keys, tf.gather from a constant does the same.`,
+  ],
+  [
+    /^tf\.((De|En)code(?!Base64)|Parse|ReadFile|WriteFile|AudioSpectrogram|Mfcc)/,
+    "host-op",
+    "decodes, encodes or prepares data, which TensorFlow does only on the host, and has no lowering to HLO",
+    `Do this step outside the model: ${CUT}.`,
+  ],
+  [
+    /^tf\.(Eager)?PyFunc/,
+    "python-function",
+    "calls Python code, which is not in the model's files",
+    `Write that function with TensorFlow ops, or ${CUT}.`,
+  ],
+  [
+    /^tf\.\w*(Dataset|Iterator|Queue|Reader)/,
+    "input-pipeline",
+    "is part of an input pipeline, which runs on the host",
+    "Feed the tensors that the pipeline gives with --inputs.",
+  ],
+];
+
+const SELECTIONS = /^tf\.(Where$|Unique|ListDiff|SparseFillEmptyRows$|NonMaxSuppression|RaggedRange|RaggedGather)/;
+
+export function isStrings({ element }: Value): boolean {
+  return tf.withoutRef(element) === tf.stringType;
+}
+
+export function touchesStrings({ operands, results }: Operation): boolean {
+  return operands.some(isStrings) || results.some(isStrings);
+}
+
+/** For an op that legalization has met, and has no way to lower. */
+export function refusalFor(op: Operation): Refusal {
+  const refusal = (code: string, cause: string, remedy: string): Refusal =>
+    new Refusal(code, "unsupported", cause, remedy);
+  const support = supportOf(op.definition);
+  const family = support ? undefined : FAMILIES.find(([names]) => names.test(op.name));
+  if (family) return refusal(family[1], family[2], family[3]);
+  if (touchesStrings(op)) return refusal(STRINGS, "works on strings, which HLO has no type for", STRINGS_REMEDY);
+  if (SELECTIONS.test(op.name)) return sizedByData();
+  if (support?.how === "folded") {
+    const cause = "can only be computed at compile time, and its operands are not constants that allow that";
+    return refusal("not-constant", cause, `Compute its operands from constants and fixed shapes only, or ${CUT}.`);
+  }
+  if (support?.how === "decomposed") {
+    const cause = `is supported through ${support.pass}, but not with these operands or in this place`;
+    return refusal("not-decomposed", cause, `Give its operands fixed shapes and constant settings, or ${CUT}.`);
+  }
+  return refusal(
+    "no-lowering",
+    "has no lowering to HLO",
+    `Replace it with ops that \`passmill ops\` lists, or ${CUT}.`,
+  );
+}
+
+/** Whether the op's strings only pass through it, so that the blocker is where they come from or go to. */
+export function onlyMovesStrings(op: Operation): boolean {
+  return op.results.some(isStrings) && supportOf(op.definition) !== undefined;
+}
+
+/** The error for one of the entry's inputs or outputs. */
+export function stringsAt(port: string, { location }: Pick<Diagnostic, "location">): Diagnostic {
+  const message = `${port} holds strings, which HLO has no type for`;
+  return { severity: "error", code: STRINGS, fault: "unsupported", message, remedy: STRINGS_REMEDY, location };
+}
+
+/** Restates an error at an op that is not TensorFlow's own. Only the importer knows which those are. */
+export function namingCustomOps(diagnostic: Diagnostic, isTensorFlowOp: (name: string) => boolean): Diagnostic {
+  const { op, fault, location } = diagnostic;
+  if (fault !== "unsupported" || !op?.startsWith("tf.") || registeredOp(op) || isTensorFlowOp(op.slice(3)))
+    return diagnostic;
+  const cause = "is a custom op, or is newer than Passmill: the model's files do not say what it computes";
+  const remedy = `Write it with standard TensorFlow ops and export the model again, or ${CUT}.`;
+  return new Refusal("custom-op", "unsupported", cause, remedy).at({ name: op, location });
+}
