@@ -3,13 +3,28 @@
 import type { JobPage } from "@passmill/store";
 import type { CompileOptions, Job, JobQuery, JobSource, PassStats } from "@passmill/worker";
 import { PROBLEM_MEDIA_TYPE, ProblemError } from "./problem.ts";
-import { OUTPUT_ROUTES, type Submission } from "./protocol.ts";
+import { MAX_DIGESTS, OUTPUT_ROUTES, type Submission } from "./protocol.ts";
 
 export { type Problem, ProblemError } from "./problem.ts";
 export type { Submission } from "./protocol.ts";
 
 /** Short enough for the idle time-outs of common proxies. */
 const POLL_SECONDS = 30;
+
+type Bytes = Uint8Array | Blob | AsyncIterable<Uint8Array>;
+
+const binary = (method: string, body: Bytes | undefined): RequestInit => ({
+  method,
+  headers: { "content-type": "application/octet-stream" },
+  body,
+  duplex: "half",
+});
+
+const posted = (body: object): RequestInit => ({
+  method: "POST",
+  headers: { "content-type": "application/json" },
+  body: JSON.stringify(body),
+});
 
 /** The server cannot be reached, or what answers is not Passmill. A refusal by Passmill is a `ProblemError`. */
 export class ConnectionError extends Error {}
@@ -26,10 +41,22 @@ export class PassmillClient implements JobSource {
     return this.json("healthz");
   }
 
-  /** Returns the queued job. An iterable is streamed. */
-  submit(model: Uint8Array | Blob | AsyncIterable<Uint8Array>, submission: Submission = {}): Promise<Job> {
-    const headers = { "content-type": "application/octet-stream" };
-    return this.json("v1/jobs", submission, { method: "POST", headers, body: model, duplex: "half" });
+  /** Returns the job. An iterable is streamed. There is no `model` if the submission names a `blob` or a `tree`. */
+  submit(model: Bytes | undefined, submission: Submission = {}): Promise<Job> {
+    return this.json("v1/jobs", submission, binary("POST", model));
+  }
+
+  async missingBlobs(digests: readonly string[]): Promise<string[]> {
+    const missing: string[] = [];
+    for (let start = 0; start < digests.length; start += MAX_DIGESTS) {
+      const question = posted({ digests: digests.slice(start, start + MAX_DIGESTS) });
+      missing.push(...(await this.json<{ missing: string[] }>("v1/blobs/missing", {}, question)).missing);
+    }
+    return missing;
+  }
+
+  async putBlob(digest: string, bytes: Bytes): Promise<void> {
+    await this.json(`v1/blobs/${digest}`, {}, binary("PUT", bytes));
   }
 
   job(id: string): Promise<Job> {

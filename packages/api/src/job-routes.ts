@@ -1,7 +1,9 @@
 import { Readable } from "node:stream";
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
-import { type CompileStore, DEFAULT_OPTIONS, type JobSource, newJob } from "@passmill/worker";
+import { DEFAULT_OPTIONS, type JobSource, newJob } from "@passmill/worker";
 import type { JobQueue } from "@passmill/worker/queue";
+import { type Intake, labelOf } from "./intake/inputs.ts";
+import { BINARY_BODY, streamBodies, uploadOf } from "./intake/upload.ts";
 import { refuse } from "./problem.ts";
 import { OUTPUT_ROUTES } from "./protocol.ts";
 import {
@@ -17,13 +19,11 @@ import {
   SubmissionQuery,
   WaitQuery,
 } from "./schemas.ts";
-import { uploadOf } from "./upload.ts";
 
 export interface JobServices {
-  readonly store: CompileStore;
   readonly queue: JobQueue;
   readonly reader: JobSource;
-  readonly maxUploadBytes: number;
+  readonly intake: Intake;
 }
 
 const PASS_TEXTS = [
@@ -37,12 +37,10 @@ const PASS_TEXTS = [
 ] as const;
 
 export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, services) => {
-  const { store, queue, reader, maxUploadBytes } = services;
+  const { queue, reader, intake } = services;
   const tags = ["jobs"];
 
-  // Bodies are left unread for the route to stream.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", (_request, _body, done) => done(null));
+  streamBodies(app);
 
   const waits = new Set<AbortController>();
   app.addHook("preClose", async () => {
@@ -55,24 +53,28 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
       schema: {
         tags,
         summary: "Submit a model",
-        description: `The body is the model's file, with any content type, of up to ${maxUploadBytes} bytes.`,
+        description: `The body is the model's file, or its folder as a tar, tar.gz or zip, of up to ${intake.maxBytes} bytes.`,
         querystring: SubmissionQuery,
         response: { 202: JobSchema, ...PROBLEMS },
       },
-      config: {
-        // Only for the page: a body in the route's own schema would have to be read whole to be validated.
-        swaggerTransform: ({ schema, url }) => ({
-          url,
-          schema: { ...schema, consumes: ["application/octet-stream"], body: { type: "string", format: "binary" } },
-        }),
-      },
+      config: BINARY_BODY,
     },
     async (request, reply) => {
-      const { name = "model", label = `${name}.mlir`, ...options } = request.query;
-      const upload = uploadOf(request.raw, maxUploadBytes);
+      const { name = "model", label = name, blob, tree, ...options } = request.query;
+      const upload = uploadOf(request.raw, intake.maxBytes);
+      const digest = blob ?? tree;
+      const hasBody = Number(request.headers["content-length"]) > 0 || "transfer-encoding" in request.headers;
+      if (digest && (hasBody || (blob && tree))) refuse("bad-request", "give only one of a body, `blob` and `tree`");
       await queue.requireAvailable();
-      const input = { kind: "blob", ...(await store.blobs.putStream(upload)) } as const;
-      const job = newJob({ name, label, input, options: { ...DEFAULT_OPTIONS, ...options } });
+      const { input, extension } = digest
+        ? { input: await intake.resolve({ kind: tree ? "tree" : "blob", digest }), extension: tree ? "" : ".mlir" }
+        : await intake.receive(upload);
+      const job = newJob({
+        name,
+        label: labelOf(label, extension),
+        input,
+        options: { ...DEFAULT_OPTIONS, ...options },
+      });
       await queue.submit(job);
       return reply.code(202).header("location", `/v1/jobs/${job.id}`).send(job);
     },

@@ -4,6 +4,8 @@ import type { Absence } from "@passmill/worker";
 
 const KINDS = {
   "bad-request": [400, "The request is not valid"],
+  "bad-archive": [400, "The archive is not of one model"],
+  "wrong-digest": [400, "The blob does not have its digest"],
   "foreign-request": [403, "The request is not from this machine"],
   "no-such-route": [404, "There is no such route"],
   "no-such-job": [404, "There is no such job"],
@@ -14,6 +16,7 @@ const KINDS = {
   "not-finished": [409, "The job has not finished"],
   "not-compiled": [409, "The job did not succeed"],
   "already-finished": [409, "The job has already finished"],
+  "missing-blob": [409, "The store lacks a part of the input"],
   "input-changed": [410, "The job's input has changed"],
   "too-large": [413, "The upload is too large"],
   "unsupported-media-type": [415, "The body is not the model itself"],

@@ -1,14 +1,22 @@
 /** What the server and its client agree on, beyond the schemas. */
 
+import type { StoredInput } from "@passmill/store";
 import type { CompileOptions } from "@passmill/worker";
 
 export const MAX_WAIT_SECONDS = 600;
 export const MAX_PAGE_SIZE = 1000;
+export const MAX_DIGESTS = 10_000;
+
+/** An input whose blobs were sent before. */
+export type InputReference = Pick<StoredInput, "kind" | "digest">;
 
 /** The query of `POST /v1/jobs`. */
 export interface Submission extends Partial<CompileOptions> {
   readonly name?: string;
   readonly label?: string;
+  /** In place of a body, the digest of a file or of a folder's tree. */
+  readonly blob?: string;
+  readonly tree?: string;
 }
 
 /** The route under `/v1/jobs/ID` of each output file, by its extension. */

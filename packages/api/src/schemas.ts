@@ -1,6 +1,6 @@
 /** The schemas that validate requests, shape responses and make the OpenAPI page. */
 
-import { type Compilation, JOB_ID, JOB_STATUSES, type JobStatus, RECORD_VERSION } from "@passmill/store";
+import { type Compilation, DIGEST, JOB_ID, JOB_STATUSES, type JobStatus, RECORD_VERSION } from "@passmill/store";
 import {
   DEFAULT_PAGE_SIZE,
   type FunctionStats,
@@ -26,7 +26,7 @@ const choice = (values: readonly string[], description: string) => text(descript
 const counts = (description: string) => Type.Object({}, { description, additionalProperties: Type.Number() });
 const list = <T>(item: Type.TUnsafe<T>) => Type.Unsafe<readonly T[]>(Type.Array(item));
 /** A misspelt parameter is refused, since ignoring it would compile something else than was asked for. */
-const STRICT = { additionalProperties: false };
+export const STRICT = { additionalProperties: false };
 
 function optionSchema({ type, choices, fallback, help }: OptionSpec): TSchema {
   return Type.Optional(Type.Unsafe({ type, description: help, default: fallback, ...(choices && { enum: choices }) }));
@@ -34,7 +34,8 @@ function optionSchema({ type, choices, fallback, help }: OptionSpec): TSchema {
 
 const OPTIONS = Object.fromEntries(Object.entries(OPTION_SPECS).map(([name, spec]) => [name, optionSchema(spec)]));
 const Status = Type.Unsafe<JobStatus>(choice(JOB_STATUSES, "The last three are final"));
-const Blob = Type.Object({ digest: Type.String(), size: Type.Integer() });
+export const Digest = text("`sha256:` and 64 hex digits", { pattern: DIGEST.source });
+export const BlobSchema = Type.Object({ digest: Type.String(), size: Type.Integer() }, { description: "A blob" });
 
 const Diagnostic = describe<Job["diagnostics"][number]>({
   severity: choice(["error", "warning", "remark", "note"], "Only an error fails a job"),
@@ -60,7 +61,7 @@ export const JobSchema = describe<Job>(
     label: text("What diagnostics call the input"),
     version: Type.Integer({ description: "Of the record's format", enum: [RECORD_VERSION] }),
     input: Type.Object({
-      kind: choice(["blob", "file"], "An upload, or the file that a local run read"),
+      kind: choice(["blob", "tree", "file"], "An uploaded file or folder, or what a local run read"),
       size: count("In bytes"),
       digest: Type.Optional(Type.String()),
       path: Type.Optional(Type.String()),
@@ -80,8 +81,8 @@ export const JobSchema = describe<Job>(
         threads: count("How many threads the module was split over"),
         opsBefore: count("In the module as it was read"),
         opsAfter: count("After the last pass that ran"),
-        journal: Type.Optional(Blob),
-        result: Type.Optional(Blob),
+        journal: Type.Optional(BlobSchema),
+        result: Type.Optional(BlobSchema),
       }),
     ),
   },
@@ -123,7 +124,9 @@ export const SubmissionQuery = Type.Unsafe<Submission>(
   Type.Object(
     {
       name: Type.Optional(text("the model's name (default: model)", NAME)),
-      label: Type.Optional(text("what diagnostics call the input (default: NAME.mlir)", NAME)),
+      label: Type.Optional(text("what diagnostics call the input (default: NAME, with its format's extension)", NAME)),
+      blob: Type.Optional({ ...Digest, description: "in place of a body, a file that was sent as a blob" }),
+      tree: Type.Optional({ ...Digest, description: "in place of a body, a folder that was sent as blobs" }),
       ...OPTIONS,
     },
     STRICT,

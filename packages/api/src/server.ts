@@ -1,10 +1,12 @@
 import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
-import { StoreError } from "@passmill/store";
+import { BadTree, StoreError, WrongDigest } from "@passmill/store";
 import { type CompileStore, JobReader, Unanswerable } from "@passmill/worker";
 import { type JobQueue, QueueUnavailable } from "@passmill/worker/queue";
 import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply } from "fastify";
 import Type from "typebox";
+import { blobRoutes } from "./blob-routes.ts";
+import { Intake } from "./intake/inputs.ts";
 import { jobRoutes } from "./job-routes.ts";
 import { LOOPBACK, requireLocal } from "./loopback.ts";
 import { PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
@@ -51,7 +53,7 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
     const answer = problemOf(error);
     if (answer.code === "internal" && !request.socket.destroyed) request.log.error({ err: error }, "request failed");
     // Otherwise the rest of a refused upload would be read, however large.
-    if (answer.code === "too-large") reply.header("connection", "close");
+    if (answer.code === "too-large" || answer.code === "bad-archive") reply.header("connection", "close");
     return sendProblem(reply, answer);
   });
   app.setNotFoundHandler(({ method, url }, reply) =>
@@ -61,7 +63,8 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
   const description = "Compiles TensorFlow models to StableHLO and MHLO, and keeps what every pass did.";
   await app.register(swagger, { openapi: { openapi: "3.1.0", info: { title: "Passmill", description, version } } });
   await app.register(swaggerUi, { routePrefix: "/docs", theme: { title: "Passmill API" } });
-  await app.register(jobRoutes, { store, queue, reader, maxUploadBytes });
+  await app.register(jobRoutes, { queue, reader, intake: new Intake(store.blobs, maxUploadBytes) });
+  await app.register(blobRoutes, { blobs: store.blobs, maxBytes: maxUploadBytes });
   app.get("/", { schema: { hide: true } }, (_request, reply) => reply.redirect("/docs"));
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   const Health = Type.Object({ status: Type.Literal("ok"), version: Type.String() }, { description: "It can" });
@@ -91,6 +94,8 @@ function problemOf(error: FastifyError): Problem {
   if (error instanceof ProblemError) return error.problem;
   if (error instanceof Unanswerable) return problem(error.code, error.message);
   if (error instanceof QueueUnavailable) return problem("queue-unavailable", error.message);
+  if (error instanceof BadTree) return problem("bad-request", error.message);
+  if (error instanceof WrongDigest) return problem("wrong-digest", error.message);
   if (error instanceof StoreError) return problem("internal", error.message);
   if (error.validation) return problem("bad-request", violationOf(error));
   if (error.statusCode === 415) return problem("unsupported-media-type", error.message);

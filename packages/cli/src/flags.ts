@@ -1,8 +1,8 @@
 /** The flags that several commands share, and the parsers of their values. */
 
 import type { CompileOptions } from "@passmill/worker";
-import { DEFAULT_OPTIONS, OPTION_SPECS, type OptionSpec } from "@passmill/worker/options";
-import { InvalidArgumentError, Option } from "commander";
+import { OPTION_SPECS, type OptionSpec } from "@passmill/worker/options";
+import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function integer(min: number, max: number): (text: string) => number {
   return (text) => {
@@ -43,8 +43,11 @@ function flagOf({ flag, help, flagHelp, type, choices, repeats, fallback }: Opti
 
 export const compileOptionFlags = (): Option[] => Object.values(OPTION_SPECS).map(flagOf);
 
-/** Picks the compile options out of what Commander parsed, and so checked, by `compileOptionFlags`. */
-export function compileOptionsOf(parsed: Readonly<Record<string, unknown>>): CompileOptions {
-  const entries = Object.entries(OPTION_SPECS).map(([name, spec]) => [name, parsed[flagOf(spec).attributeName()]]);
-  return { ...DEFAULT_OPTIONS, ...Object.fromEntries(entries.filter(([, value]) => value !== undefined)) };
+/** The compile options that the user wrote, which Commander has parsed, and so checked, by `compileOptionFlags`. */
+export function compileOptionsOf(command: Command): Partial<CompileOptions> {
+  const entries = Object.entries(OPTION_SPECS).flatMap(([name, spec]) => {
+    const key = flagOf(spec).attributeName();
+    return command.getOptionValueSource(key) === "cli" ? [[name, command.getOptionValue(key)]] : [];
+  });
+  return Object.fromEntries(entries);
 }

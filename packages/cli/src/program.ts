@@ -27,7 +27,7 @@ export async function run(args: readonly string[]): Promise<number> {
   const compile = program
     .command("compile")
     .description("compile models, here or on a farm")
-    .argument("<input...>", "a model, or a folder to search for models")
+    .argument("<input...>", "a model, a folder to search for models, or a manifest (.yaml or .json)")
     .requiredOption("-o, --output <dir>", "where to write NAME.mlir, and NAME.safetensors if variables are written");
   for (const flag of compileOptionFlags()) compile.addOption(flag);
   compile
@@ -38,7 +38,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(jsonFlag("print the jobs as JSON in place of the table"))
     .addHelpText("after", "\nExit status: 0 if all compiled, 1 if a model failed, 2 for usage or infrastructure.")
     .action(async (inputs, flags) => {
-      status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(flags));
+      status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(compile));
     });
 
   program

@@ -138,7 +138,7 @@ test("an upload over the limit is refused, whether it states its length or not, 
 
 test("an upload that is cut off makes no job and leaves no file", async () => {
   const upload = request(`${url}/v1/jobs?name=cut`, { method: "POST" }).on("error", () => {});
-  upload.write(model());
+  upload.write(model({ weights: 10_000 }));
   await until(() => box.files("farm/drafts").length === 1);
   upload.destroy();
   await until(() => box.files("farm/drafts").length === 0);
@@ -161,7 +161,13 @@ test("only this machine's own names and pages are answered", async () => {
 test("the OpenAPI page describes every route, and its assets are served", async () => {
   const { paths } = await (await fetch(`${url}/openapi.json`)).json();
   const ofJob = ["", "/cancel", "/output", "/safetensors", "/passes", "/passes/{pass}/ir", "/passes/{pass}/diff"];
-  const routes = ["/healthz", "/v1/jobs", ...ofJob.map((route) => `/v1/jobs/{id}${route}`)];
+  const routes = [
+    "/healthz",
+    "/v1/blobs/missing",
+    "/v1/blobs/{digest}",
+    "/v1/jobs",
+    ...ofJob.map((route) => `/v1/jobs/{id}${route}`),
+  ];
   expect(Object.keys(paths).sort()).toEqual(routes.sort());
   const { requestBody, parameters, responses } = paths["/v1/jobs"].post;
   expect(requestBody.content).toHaveProperty(["application/octet-stream"]);

@@ -1,16 +1,19 @@
 /** Bytes under their SHA-256. Writing the same bytes twice is harmless, so a job that runs twice does no damage. */
 
 import { createHash } from "node:crypto";
+import { type BlobRef, DIGEST, digestOf } from "./digests.ts";
 import { type LocalFile, type ObjectStorage, StoreError } from "./objects.ts";
 
-export interface BlobRef {
-  /** `sha256:` and 64 hex digits. */
-  readonly digest: string;
-  readonly size: number;
-}
+/** A stream was not what its sender said it would be. */
+export class WrongDigest extends Error {}
 
 export class BlobStore {
   constructor(private readonly storage: ObjectStorage) {}
+
+  /** Undefined if the store lacks the blob. */
+  async sizeOf(digest: string): Promise<number | undefined> {
+    return (await this.storage.stat(keyOf(digest)))?.size;
+  }
 
   async put(bytes: Uint8Array): Promise<BlobRef> {
     const digest = digestOf(bytes);
@@ -18,7 +21,8 @@ export class BlobStore {
     return { digest, size: bytes.length };
   }
 
-  async putStream(chunks: AsyncIterable<Uint8Array>): Promise<BlobRef> {
+  /** Keeps nothing unless the bytes have the digest `expected`, if that is given. */
+  async putStream(chunks: AsyncIterable<Uint8Array>, expected?: string): Promise<BlobRef> {
     const hash = createHash("sha256");
     let size = 0;
     let digest = "";
@@ -29,6 +33,8 @@ export class BlobStore {
         yield chunk;
       }
       digest = `sha256:${hash.digest("hex")}`;
+      if (expected && digest !== expected)
+        throw new WrongDigest(`the bytes have the digest ${digest}, not ${expected}`);
     }
     await this.storage.writeStream(hashed(), () => keyOf(digest));
     return { digest, size };
@@ -46,12 +52,8 @@ export class BlobStore {
   }
 }
 
-function digestOf(bytes: Uint8Array): string {
-  return `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
-}
-
 function keyOf(digest: string): string {
-  const [, hex] = /^sha256:([0-9a-f]{64})$/.exec(digest) ?? [];
+  const [, hex] = DIGEST.exec(digest) ?? [];
   if (!hex) throw new StoreError(`'${digest}' is not a digest`);
   return `blobs/${hex.slice(0, 2)}/${hex}`;
 }

@@ -13,6 +13,7 @@ import {
   openSync,
   readFileSync,
   renameSync,
+  statSync,
   unlinkSync,
   writeFile,
   writeFileSync,
@@ -20,7 +21,7 @@ import {
 import { readdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import type { LocalFile, ObjectStorage } from "./objects.ts";
+import type { LocalFile, ObjectFacts, ObjectStorage } from "./objects.ts";
 
 export class FolderStorage implements ObjectStorage {
   private readonly root: string;
@@ -63,6 +64,11 @@ export class FolderStorage implements ObjectStorage {
       }
     };
     await this.place(renameSync, fill, key);
+  }
+
+  async stat(key: string): Promise<ObjectFacts | undefined> {
+    const stats = statSync(this.pathOf(key), { throwIfNoEntry: false });
+    return stats && { size: stats.size, modifiedMs: stats.mtimeMs };
   }
 
   async remove(key: string): Promise<void> {

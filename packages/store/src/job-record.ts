@@ -1,7 +1,7 @@
 /** What is kept of a job. The same for a local run and a farm, and what the REST API returns. */
 
 import type { Diagnostic } from "@passmill/ir/diagnostics";
-import type { BlobRef } from "./blobs.ts";
+import type { BlobRef } from "./digests.ts";
 
 /** Raised when a field changes its meaning or goes. Adding an optional field needs no new version. */
 export const RECORD_VERSION = 1;
@@ -13,10 +13,14 @@ export function isFinished(status: JobStatus): boolean {
   return status !== "queued" && status !== "running";
 }
 
+/** A file's blob, or a folder's tree with the size of all its files. */
+export interface StoredInput extends BlobRef {
+  readonly kind: "blob" | "tree";
+}
+
 /** A farm keeps the input. A local run neither hashes nor copies it, and keeps enough to notice a change. */
 export type JobInput =
-  | ({ readonly kind: "blob" } & BlobRef)
-  | { readonly kind: "file"; readonly path: string; readonly size: number; readonly modifiedMs: number };
+  StoredInput | { readonly kind: "file"; readonly path: string; readonly size: number; readonly modifiedMs: number };
 
 export interface OutputFile {
   /** With its dot. */

@@ -9,12 +9,18 @@ export interface ObjectStorage {
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   /** Streams an object whose key is known only at its end. If `chunks` or `key` throws, nothing is kept. */
   writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string): Promise<void>;
+  stat(key: string): Promise<ObjectFacts | undefined>;
   /** Does nothing if there is no such object. */
   remove(key: string): Promise<void>;
   /** The keys under `folder` that sort after `after`, in ascending order, fetched as they are asked for. */
   list(folder: string, after?: string): AsyncIterable<string>;
   /** The object as a file on this machine, for random access. */
   checkOut(key: string): Promise<LocalFile | undefined>;
+}
+
+export interface ObjectFacts {
+  readonly size: number;
+  readonly modifiedMs: number;
 }
 
 export interface LocalFile {

@@ -2,7 +2,8 @@
 
 import { isFinished, type JobFilter, type JobPage } from "@passmill/store";
 import type { CompileOptions, PassStats } from "./compile-task.ts";
-import { type CompileStore, checkOutInput, InputChanged, type Job } from "./job-state.ts";
+import { checkOutInput, InputChanged } from "./job-input.ts";
+import type { CompileStore, Job } from "./job-state.ts";
 import { CompilePool } from "./pool.ts";
 import { CompactResult } from "./record/result.ts";
 
@@ -84,7 +85,7 @@ export class JobReader implements JobSource {
     if (!result.extensions.includes(extension)) {
       throw new Unanswerable("no-such-output", `job ${id} wrote no ${extension} file`);
     }
-    const checkingOut = result.needsInput ? checkOutInput(this.store, job.input) : undefined;
+    const checkingOut = result.needsInput ? checkOutInput(this.store.blobs, job.input) : undefined;
     const input = await checkingOut?.catch((error) => {
       if (!(error instanceof InputChanged)) throw error;
       throw new Unanswerable("input-changed", `${error.message}, and the output's weights are in it: compile it again`);

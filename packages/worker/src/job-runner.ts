@@ -1,7 +1,8 @@
 /** Runs a job, for a local compile and for a farm's worker alike. */
 
 import type { OutputFile } from "@passmill/store";
-import { type CompileStore, checkOutInput, type Job, requireUnchanged } from "./job-state.ts";
+import { checkOutInput, requireUnchanged } from "./job-input.ts";
+import type { CompileStore, Job } from "./job-state.ts";
 import type { CompilePool } from "./pool.ts";
 import { CompactResult } from "./record/result.ts";
 
@@ -24,7 +25,7 @@ export class JobRunner {
    */
   async run(job: Job, { outputStem, signal }: RunSettings = {}): Promise<Job> {
     const { label, options } = job;
-    const input = await checkOutInput(this.store, job.input);
+    const input = await checkOutInput(this.store.blobs, job.input);
     const outcome = await this.pool
       .compile({ path: input.path, label, options, outputStem }, signal)
       .finally(() => input.release());

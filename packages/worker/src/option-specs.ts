@@ -1,4 +1,4 @@
-/** Each compile option, once. The command's flags, the REST API's parameters and their help are made from this table. */
+/** Each compile option, once. The command's flags, the REST API's parameters and a manifest's keys are made from this table. */
 
 import type { CompileOptions } from "./compile-task.ts";
 
@@ -11,7 +11,7 @@ export interface OptionSpec<Value = unknown> {
   readonly flagHelp?: string;
   readonly type: "string" | "boolean";
   readonly choices?: readonly string[];
-  /** The flag may be given again, which adds to its list. */
+  /** The flag may be given again, which adds to its list. A manifest may write the list as one. */
   readonly repeats?: boolean;
   readonly fallback?: Value;
 }
@@ -35,6 +35,7 @@ export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: 
     flag: "--tags <tags>",
     help: "the tags of the SavedModel's graph, with commas between (default: serve)",
     type: "string",
+    repeats: true,
   },
   inputs: {
     flag: "--inputs <inputs>",

@@ -4,8 +4,9 @@ import { availableParallelism, constants } from "node:os";
 import { type CompileOptions, INFRASTRUCTURE_FAULT, type Job } from "@passmill/worker";
 import { CommandError, EXIT } from "../command-error.ts";
 import type { Backend } from "../compile/backend.ts";
-import { findModels, largestFirst, type Model } from "../compile/inputs.ts";
+import { largestFirst, type Model } from "../compile/inputs.ts";
 import { LocalBackend } from "../compile/local-backend.ts";
+import { findOrders, type Order } from "../compile/orders.ts";
 import { OutputFolder } from "../compile/output-folder.ts";
 import { startProgress } from "../compile/progress.ts";
 import { type Compiled, summaryJson, summaryText } from "../compile/summary.ts";
@@ -27,12 +28,12 @@ const BYTES_PER_THREAD = 256 * 1024;
 export async function compile(
   inputs: readonly string[],
   flags: CompileFlags,
-  options: CompileOptions,
+  options: Partial<CompileOptions>,
 ): Promise<number> {
-  const models = findModels(inputs, [flags.output, flags.store]);
+  const models = await findOrders(inputs, [flags.output, flags.store], options);
   const backend = flags.server
-    ? await (await import("../compile/farm-backend.ts")).FarmBackend.connect(flags.server, options)
-    : new LocalBackend(options, flags.store, flags.threads ?? usefulThreads(models));
+    ? await (await import("../compile/farm-backend.ts")).FarmBackend.connect(flags.server)
+    : new LocalBackend(flags.store, flags.threads ?? usefulThreads(models));
   let folder: OutputFolder | undefined;
   let results: Compiled[] | NodeJS.Signals;
   try {
@@ -51,11 +52,11 @@ export async function compile(
 }
 
 /** The results in the order of `models`, or the signal that interrupted them. */
-async function compileAll(models: readonly Model[], backend: Backend, folder: OutputFolder) {
+async function compileAll(models: readonly Order[], backend: Backend, folder: OutputFolder) {
   const interrupted = stopSignal();
   const starting = startProgress(models.length);
   let stopped = false;
-  const compileOne = async (model: Model): Promise<Compiled> => {
+  const compileOne = async (model: Order): Promise<Compiled> => {
     const job = await backend.compile(model, folder.draftStem(model));
     // Only a thread knows the passes, so this mistake in the command comes back as a job's diagnostic.
     const mistake = job.diagnostics.find(({ code }) => code === "bad-pipeline");

@@ -1,5 +1,5 @@
 import type { Job } from "@passmill/worker";
-import type { Model } from "./inputs.ts";
+import type { Order } from "./orders.ts";
 
 /** Where `compile` sends its models: this process, or a farm. */
 export interface Backend {
@@ -7,7 +7,7 @@ export interface Backend {
    * Returns the model's finished job, having written its outputs to `outputStem` plus their extensions. It is called
    * for all the models at once. It throws only if the rest cannot be compiled either.
    */
-  compile(model: Model, outputStem: string): Promise<Job>;
+  compile(model: Order, outputStem: string): Promise<Job>;
   /** Stops whatever is still under way. */
   close(): Promise<void>;
 }

@@ -1,13 +1,12 @@
 import { setMaxListeners } from "node:events";
-import { createReadStream } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { PassmillClient, ProblemError } from "@passmill/api/client";
-import { abandonedJob, type CompileOptions, fileInput, type Job, newJob } from "@passmill/worker";
+import { abandonedJob, fileInput, hashInput, type Job, newJob } from "@passmill/worker";
 import pLimit from "p-limit";
 import type { Backend } from "./backend.ts";
-import type { Model } from "./inputs.ts";
+import type { Order } from "./orders.ts";
+import { upload } from "./uploader.ts";
 
-const PIECE_BYTES = 2 ** 20;
 /** How long an interrupted command goes on cancelling its jobs. */
 const CANCEL_MS = 5000;
 
@@ -19,20 +18,17 @@ export class FarmBackend implements Backend {
   private readonly unfinished = new Set<string>();
   private readonly stop = new AbortController();
 
-  static async connect(url: string, options: CompileOptions): Promise<FarmBackend> {
+  static async connect(url: string): Promise<FarmBackend> {
     const client = new PassmillClient(url);
     await client.health();
-    return new FarmBackend(client, options);
+    return new FarmBackend(client);
   }
 
-  private constructor(
-    private readonly client: PassmillClient,
-    private readonly options: CompileOptions,
-  ) {
+  private constructor(private readonly client: PassmillClient) {
     setMaxListeners(0, this.stop.signal);
   }
 
-  async compile(model: Model, outputStem: string): Promise<Job> {
+  async compile(model: Order, outputStem: string): Promise<Job> {
     const submitted = await this.uploads(() => this.submit(model));
     if (submitted.finishedAt) return submitted;
     const job = await this.waits(() => this.client.finished(submitted.id, this.stop.signal));
@@ -56,13 +52,11 @@ export class FarmBackend implements Backend {
     cancels.clearQueue();
   }
 
-  private async submit({ path, name, size }: Model): Promise<Job> {
-    const { options } = this;
-    const { signal } = this.stop;
-    const body =
-      size <= PIECE_BYTES ? await readFile(path) : createReadStream(path, { highWaterMark: PIECE_BYTES, signal });
+  private async submit({ path, name, options }: Order): Promise<Job> {
+    const { input, blobs } = await hashInput(path);
     try {
-      const job = await this.client.submit(body, { name, label: path, ...options });
+      await upload(this.client, blobs, this.stop.signal);
+      const job = await this.client.submit(undefined, { name, label: path, [input.kind]: input.digest, ...options });
       this.unfinished.add(job.id);
       return job;
     } catch (error) {

@@ -92,6 +92,6 @@ export function identityAt(path: string): string | undefined {
 }
 
 /** The order to compile in: a batch ends soonest when its longest jobs start first. */
-export function largestFirst(models: readonly Model[]): Model[] {
+export function largestFirst<M extends Model>(models: readonly M[]): M[] {
   return models.toSorted((a, b) => b.size - a.size);
 }

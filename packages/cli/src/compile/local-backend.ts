@@ -1,18 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { openStore } from "@passmill/store";
-import {
-  abandonedJob,
-  type CompileOptions,
-  CompilePool,
-  type CompileStore,
-  fileInput,
-  type Job,
-  JobRunner,
-  newJob,
-} from "@passmill/worker";
+import { abandonedJob, CompilePool, type CompileStore, fileInput, type Job, JobRunner, newJob } from "@passmill/worker";
 import { COMPILER } from "../version.ts";
 import type { Backend } from "./backend.ts";
-import type { Model } from "./inputs.ts";
+import type { Order } from "./orders.ts";
 
 export class LocalBackend implements Backend {
   private readonly store: CompileStore;
@@ -20,19 +11,15 @@ export class LocalBackend implements Backend {
   private readonly runner: JobRunner;
   private readonly stop = new AbortController();
 
-  constructor(
-    private readonly options: CompileOptions,
-    store: string,
-    threads: number,
-  ) {
+  constructor(store: string, threads: number) {
     this.store = openStore(store);
     this.pool = new CompilePool(threads);
     this.runner = new JobRunner(this.pool, this.store, COMPILER);
     setMaxListeners(0, this.stop.signal);
   }
 
-  async compile({ name, path }: Model, outputStem: string): Promise<Job> {
-    const queued = newJob({ name, label: path, input: fileInput(path), options: this.options });
+  async compile({ name, path, options }: Order, outputStem: string): Promise<Job> {
+    const queued = newJob({ name, label: path, input: fileInput(path), options });
     const { signal } = this.stop;
     const job = await this.runner.run(queued, { outputStem, signal }).catch((error) => {
       if (signal.aborted) throw error;

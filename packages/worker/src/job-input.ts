@@ -1,0 +1,93 @@
+/** A job's input: where it lies on this machine, or the blobs that hold it. */
+
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import {
+  type BlobRef,
+  type BlobStore,
+  checkOutTree,
+  digestOf,
+  encodeTree,
+  hashFile,
+  type JobInput,
+  type LocalFile,
+  type StoredInput,
+  type TreeFile,
+} from "@passmill/store";
+
+/** What the compiler can read of a SavedModel folder. Nothing else is sent to a farm, or has a say in its digest. */
+export const SAVED_MODEL_PART = /^(\d+\/)?(saved_model\.pb(txt)?|variables\/variables\.[^/]+)$/;
+
+function partsOf(folder: string): string[] {
+  const inside = (prefix: string): string[] => {
+    const isFolder = statSync(join(folder, prefix), { throwIfNoEntry: false })?.isDirectory();
+    const paths = isFolder ? readdirSync(join(folder, prefix)).map((name) => prefix + name) : [];
+    return paths.flatMap((path) => (/^(\d+|(\d+\/)?variables)$/.test(path) ? inside(`${path}/`) : path));
+  };
+  const isFile = (path: string) => statSync(join(folder, path), { throwIfNoEntry: false })?.isFile();
+  return inside("").filter((path) => SAVED_MODEL_PART.test(path) && isFile(path));
+}
+
+export function fileInput(path: string): JobInput {
+  return { kind: "file", path: resolve(path), ...measureInput(path) };
+}
+
+/** A folder has the size of all its parts, and the time of the newest. */
+export function measureInput(path: string): { size: number; modifiedMs: number } {
+  const own = statSync(path);
+  const files = own.isDirectory() ? partsOf(path).map((part) => statSync(join(path, part))) : [own];
+  return {
+    size: files.reduce((sum, { size }) => sum + size, 0),
+    modifiedMs: files.reduce((newest, { mtimeMs }) => Math.max(newest, mtimeMs), 0),
+  };
+}
+
+export interface LocalBlob extends BlobRef {
+  /** A file's path, or the bytes themselves. */
+  readonly source: string | Uint8Array;
+}
+
+export interface HashedInput {
+  readonly input: StoredInput;
+  /** All that a store must hold for `input`. */
+  readonly blobs: readonly LocalBlob[];
+}
+
+/** The model as a store would know it. */
+export async function hashInput(path: string): Promise<HashedInput> {
+  if (!statSync(path).isDirectory()) {
+    const blob = await hashFile(path);
+    return { input: { kind: "blob", ...blob }, blobs: [{ ...blob, source: path }] };
+  }
+  const files: (TreeFile & LocalBlob)[] = [];
+  for (const part of partsOf(path)) {
+    const source = join(path, part);
+    files.push({ path: part, source, ...(await hashFile(source)) });
+  }
+  const tree = encodeTree(files);
+  const digest = digestOf(tree);
+  return { input: treeInput(digest, files), blobs: [...files, { digest, size: tree.length, source: tree }] };
+}
+
+export function treeInput(digest: string, files: readonly TreeFile[]): StoredInput {
+  return { kind: "tree", digest, size: files.reduce((sum, { size }) => sum + size, 0) };
+}
+
+/** A file input is no longer what the job read. */
+export class InputChanged extends Error {}
+
+/** The job's input as a file or a folder on this machine. */
+export async function checkOutInput(blobs: BlobStore, input: JobInput): Promise<LocalFile> {
+  if (input.kind !== "file")
+    return input.kind === "tree" ? checkOutTree(blobs, input.digest) : blobs.checkOut(input.digest);
+  requireUnchanged(input);
+  return { path: input.path, release: async () => {} };
+}
+
+export function requireUnchanged(input: JobInput): void {
+  if (input.kind !== "file") return;
+  const now = existsSync(input.path) ? measureInput(input.path) : undefined;
+  if (now?.size !== input.size || now.modifiedMs !== input.modifiedMs) {
+    throw new InputChanged(`${input.path} has ${now ? "changed" : "been moved or deleted"} since the job began`);
+  }
+}
