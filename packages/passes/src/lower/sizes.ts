@@ -67,11 +67,13 @@ const REFINABLE = new Set<OpDefinition>([
   ...[mhlo.reshape, mhlo.slice, mhlo.concatenate, mhlo.broadcast_in_dim],
 ]);
 const MAX_SIZES = 4096;
+const MAX_BROADCAST_PARTS = 32;
 
 export class Sizes {
   private readonly ofValue = new Map<Value, (Size | undefined)[]>();
   private readonly expressions = new Map<string, Value>();
   private readonly serials = new Map<Value, number>();
+  private readonly broadcastFrom = new Map<Value, readonly Value[]>();
   private readonly fromShapes = new Set<Value>();
 
   /** Lets `from` give sizes that depend on data. Such HLO is valid, but XLA cannot run it. */
@@ -242,7 +244,15 @@ export class Sizes {
   broadcast(a: Size, b: Size): Size {
     if (a === b || b === 1) return a;
     if (a === 1 || typeof b === "number") return b;
-    return typeof a === "number" ? a : this.choose(a, "EQ", 1, b, a);
+    if (typeof a === "number") return a;
+    // Broadcasting with a size that is already part of the result changes nothing.
+    const [left, right] = [a, b].map((size) => this.broadcastFrom.get(size) ?? [size]);
+    const added = right.filter((size) => !left.includes(size));
+    if (!added.length) return a;
+    if (left.every((size) => right.includes(size))) return b;
+    const size = this.value(this.choose(a, "EQ", 1, b, a));
+    if (left.length + added.length <= MAX_BROADCAST_PARTS) this.broadcastFrom.set(size, [...left, ...added]);
+    return size;
   }
 
   private binary(definition: Binary, a: Size, b: Size, fold: (a: number, b: number) => number): Size {
