@@ -9,6 +9,7 @@ import {
   i32,
   i64,
   isStatic,
+  meetShapes,
   type OpDefinition,
   type Operation,
   type Rewriter,
@@ -127,11 +128,21 @@ export class Buffers {
     return this.emit(tf.Reshape, [this.slice(source, position), this.sizes(buffer, 1)], type);
   }
 
-  /** `element` as a buffer of one row. A size that differs from the buffer's at run time fails here. */
-  asRow(buffer: Value, element: Value): Value {
-    const shape = rowShape(buffer);
+  /**
+   * `element` as a buffer of one row. `stated` is the shape that the model promises for it. Without that promise, a
+   * reshape to the buffer's sizes would let later passes assume that they are the element's. So it gets the larger of
+   * the two: then a size that is too small fails here, and one that is too large fails in the update.
+   */
+  asRow(buffer: Value, element: Value, stated: Shape | undefined): Value {
     this.checkFit(buffer, element.shape, element.element);
-    return this.emit(tf.Reshape, [element, this.withRows(buffer, 1)], bufferType(1, shape, buffer.element));
+    const [shape, own] = [rowShape(buffer), meetShapes(element.shape, stated)];
+    if (isStatic(own) && isStatic(shape)) {
+      return this.emit(tf.Reshape, [element, this.withRows(buffer, 1)], bufferType(1, shape, buffer.element));
+    }
+    const sizes = [this.sizes(element), this.sizes(buffer, 1)];
+    const larger = this.emit(tf.Maximum, sizes, tensorType([(own ?? shape)?.length ?? DYNAMIC], i32));
+    const all = this.joined(this.position(1), larger, own ?? shape);
+    return this.emit(tf.Reshape, [element, all], bufferType(1, element.shape, buffer.element));
   }
 
   update(buffer: Value, position: Value, rows: Value): Value {

@@ -27,7 +27,7 @@ export interface Crossing<Item, Form> {
   readonly outputs: Slots<Item, Form> | undefined;
   /** Called before each of its regions is rewritten. */
   enter?(): void;
-  /** Called last, with the op's new parts in place. It may give other slots to unpack the results with. */
+  /** Called with the op's operands and bodies rewired. It may give other slots to unpack the results with. */
   leave?(): Slots<Item, Form> | undefined;
   /** Called when the results have been unpacked. */
   finish?(): void;

@@ -332,6 +332,7 @@ class Carrier<Item, Form> {
   }
 
   private receive(op: Operation, crossing: Crossing<Item, Form>, outputs: Slots<Item, Form>): void {
+    const slots = crossing.leave?.() ?? outputs;
     // A result is about to become a part, so its users keep a placeholder by which to find the item.
     const retired = op.results.map((result, i) => {
       const standIn = outputs[i] && placeholderValue(result.type);
@@ -339,7 +340,6 @@ class Carrier<Item, Form> {
       return standIn;
     });
     const parts = spreadResults(op, partTypes(outputs));
-    const slots = crossing.leave?.() ?? outputs;
     this.values.rewriter.after(op);
     slots.forEach((slot, i) => {
       const [item, standIn] = [slot?.unpack(parts[i]), retired[i]];

@@ -12,7 +12,7 @@ import {
   unsupported,
   type Value,
 } from "@passmill/ir";
-import { POSITION } from "../buffers.ts";
+import { POSITION, rowShape } from "../buffers.ts";
 import { type Rules, rule } from "../cargo.ts";
 import type { Count } from "../counts.ts";
 import {
@@ -131,12 +131,18 @@ function lengthened(list: List & { buffer: Value }, length: Count, cargo: ListCa
   return { ...roomy, size: list.size && buffers.emit(tf.Maximum, [list.size, buffers.position(length)], POSITION) };
 }
 
-function pushed(before: List, element: Value, cargo: ListCargo): List {
+/** What `op` writes to the list that it takes, as a row of `buffer`. */
+function rowFor(op: Operation, buffer: Value, { value }: Write, { buffers, isExact }: ListCargo): Value {
+  const subtype = tf.subtypeOf(op.result.type);
+  return buffers.asRow(buffer, value, isExact ? subtype && rowsOf(subtype).shape : rowShape(buffer));
+}
+
+function pushed(op: Operation, before: List, element: Value, cargo: ListCargo): List {
   const { buffers } = cargo;
   requireResizable(before, cargo);
   const write = writeOf(element, cargo);
   const list = beforeWrite(before, write, buffers);
-  const [row, { size, hasRoom }] = [buffers.asRow(list.buffer, write.value), list];
+  const [row, { size, hasRoom }] = [rowFor(op, list.buffer, write, cargo), list];
   const capacity = hasRoom ? list.capacity : buffers.counts.add(list.capacity, 1);
   if (!size) return { ...list, buffer: buffers.append(list.buffer, row), capacity };
   const buffer = buffers.update(hasRoom ? list.buffer : buffers.extended(list.buffer, 1), size, row);
@@ -242,17 +248,17 @@ export const LIST_RULES: Rules<ListCargo> = new Map([
     const { counts } = buffers;
     const before = listOf(input_handle, cargo);
     if (resize_if_index_out_of_bounds && cargo.lengths.get(index) === before) {
-      return values.replace(op, pushed(before, item, cargo));
+      return values.replace(op, pushed(op, before, item, cargo));
     }
     const write = writeOf(item, cargo);
     const written = beforeWrite(before, write, buffers);
     const list = resize_if_index_out_of_bounds ? lengthened(written, counts.add(counts.of(index), 1), cargo) : written;
-    const buffer = buffers.update(list.buffer, buffers.position(index), buffers.asRow(list.buffer, write.value));
+    const buffer = buffers.update(list.buffer, buffers.position(index), rowFor(op, list.buffer, write, cargo));
     return values.replace(op, { ...list, buffer });
   }),
 
   rule(tf.TensorListPushBack, ({ input_handle, tensor }, op, cargo: ListCargo) =>
-    cargo.values.replace(op, pushed(listOf(input_handle, cargo), tensor, cargo)),
+    cargo.values.replace(op, pushed(op, listOf(input_handle, cargo), tensor, cargo)),
   ),
 
   rule(tf.TensorListPopBack, ({ input_handle, element_shape }, op, cargo: ListCargo) => {

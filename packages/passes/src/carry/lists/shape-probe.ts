@@ -19,6 +19,14 @@ export function mayBeShape({ element, shape }: Value): boolean {
   return element.kind === "integer" && isStatic(shape) && elementCount(shape) <= MAX_SHAPE_ELEMENTS;
 }
 
+/** Whether running it once more changes nothing but a global resource, such as the random generator. */
+function canRepeat(op: Operation): boolean {
+  const { definition } = op;
+  if (definition.flow || op.regions.length) return false;
+  const effects = definition.rules.effects?.(definition.view(op), op) ?? [];
+  return effects !== "unknown" && effects.every(({ on }) => typeof on === "string");
+}
+
 /** Another value that has its shape, and on the first trip its elements too where it may be a shape itself. */
 function likeness(value: Value, missing: ReadonlySet<Value>): Value | undefined {
   const { op, index, block } = value;
@@ -56,7 +64,7 @@ export function probeShape(
     const isBlank = isStatic(next.shape) && type.kind === "tensor" && next.element.kind !== "dialect";
     const matters = !isBlank || mayBeShape(next) || op?.has(Trait.Constant);
     const like = matters ? likeness(next, missing) : undefined;
-    const isPure = op && !op.definition.flow && !op.regions.length && !op.definition.rules.effects;
+    const isPure = op && canRepeat(op);
     const needs = (like ? [like] : matters && isPure ? op.operands : []).filter((source) => !copies.has(source));
     if (needs.length && open.has(next)) return undefined;
     open.add(next);

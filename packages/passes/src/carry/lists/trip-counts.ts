@@ -1,7 +1,7 @@
 /** How often region loops run, and how high their counters get, in terms of what is at hand before one of them. */
 
 import { tf } from "@passmill/dialects";
-import { type OpDefinition, type Operation, Trait, type Value } from "@passmill/ir";
+import { i1, type OpDefinition, type Operation, Trait, type Value } from "@passmill/ir";
 import { invariantSource, originOf } from "../../analysis/forwarding.ts";
 import { isDefinedOutside } from "../buffers.ts";
 import type { Count, Counts } from "../counts.ts";
@@ -18,8 +18,8 @@ interface Peak extends Bound {
   readonly isEarly?: boolean;
 }
 
-/** How deep sums and products are looked into. */
-const MAX_TERM_DEPTH = 6;
+/** How deep sums, products and earlier loops are looked into. */
+const MAX_TERM_DEPTH = 4;
 
 /** For each comparison, which operand is the smaller one, and by how much it must be at least. */
 const COMPARISONS = new Map<OpDefinition, readonly [smaller: number, gap: number]>([
@@ -40,6 +40,7 @@ export class TripCounts {
   constructor(
     private readonly anchor: Operation,
     private readonly counts: Counts,
+    private readonly depth = 0,
   ) {}
 
   /** For `anchor`, or a loop in it. Each test that its condition joins with `and` sets a bound. */
@@ -51,9 +52,8 @@ export class TripCounts {
     const bounds: (Bound | undefined)[] = [];
     for (const test of tests) {
       const { op } = originOf(test);
-      const isJoin =
-        tf.LogicalAnd.is(op) || ((tf.ToBool.is(op) || tf.Cast.is(op)) && op?.operands[0].type === test.type);
-      if (op && isJoin) for (const operand of op.operands) tests.add(operand);
+      const joined = op && this.conjuncts(op, originOf(test).index);
+      if (joined) for (const operand of joined) tests.add(operand);
       else if (this.counts.number(test) !== 1) bounds.push(op && this.boundBy(op, loop));
     }
     const found = bounds.filter((bound) => bound !== undefined);
@@ -104,6 +104,17 @@ export class TripCounts {
     const count = counts.add(isSum ? counts.add(a.count, b.count) : counts.multiply(a.count, b.count), offset);
     const isEarly = a.isEarly || b.isEarly;
     return { count, isExact: a.isExact && b.isExact && !(isSum && isEarly), isEarly };
+  }
+
+  /** The tests that must all hold for a result of `op` to be true, and that are enough. */
+  private conjuncts(op: Operation, index: number): readonly Value[] | undefined {
+    const [first] = op.operands;
+    if (first?.element !== i1 || first.shape?.length !== 0) return undefined;
+    if (tf.LogicalAnd.is(op) || tf.ToBool.is(op) || tf.Cast.is(op)) return op.operands;
+    // Python's `a and b` is a branch on `a` that gives `b` or false.
+    const yields = op.definition.flow?.selector === "predicate" ? op.regions.map(({ entry }) => entry.terminator) : [];
+    const [then, otherwise] = tf.SelectV2.is(op) ? op.operands.slice(1) : yields.map(({ operands }) => operands[index]);
+    return otherwise && (this.counts.number(otherwise) === 0 || otherwise === first) ? [first, then] : undefined;
   }
 
   /** How many trips pass a comparison of one of the loop's counters with a limit. */
@@ -170,6 +181,18 @@ export class TripCounts {
       const outer: Value | undefined = invariantSource(source);
       source = outer && originOf(outer);
     }
-    return source && source.shape?.length === 0 && counts.followsFromShapes(source) ? counts.of(source) : undefined;
+    if (source?.shape?.length !== 0) return undefined;
+    return counts.followsFromShapes(source) ? counts.of(source) : this.finalCount(source);
+  }
+
+  /** Where an earlier loop left a counter. The loop of a gradient runs as often as the one that it follows. */
+  private finalCount({ op, index }: Value): Count | undefined {
+    const { counts, depth } = this;
+    if (!op || !isRegionLoop(op) || depth === MAX_TERM_DEPTH) return undefined;
+    const earlier = new TripCounts(op, counts, depth + 1);
+    const [step, trips] = [earlier.stepOf(op, index), earlier.of(op)];
+    const start = earlier.invariant(op.operands[index]);
+    if (step === undefined || start === undefined || !trips?.isExact) return undefined;
+    return counts.add(start, counts.multiply(trips.count, step));
   }
 }

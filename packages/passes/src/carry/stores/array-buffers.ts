@@ -43,7 +43,7 @@ export const BUFFER_RULES: Rules<StoreCargo> = new Map([
     const { buffers } = cargo;
     const { variable, accumulates } = cargo.storeOf(handle);
     const [buffer, position] = [cargo.read(variable), buffers.position(index)];
-    const row = buffers.asRow(buffer, value);
+    const row = buffers.asRow(buffer, value, rowShape(buffer));
     const written = accumulates ? buffers.add(row, buffers.slice(buffer, position)) : row;
     cargo.write(variable, buffers.update(buffer, position, written));
     cargo.values.replace(op, flow_in);

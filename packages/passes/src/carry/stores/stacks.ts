@@ -3,7 +3,7 @@
 import { tf } from "@passmill/dialects";
 import { type Operation, tensorType, type Value } from "@passmill/ir";
 import { modulePass } from "../../manager/pass.ts";
-import { POSITION } from "../buffers.ts";
+import { POSITION, rowShape } from "../buffers.ts";
 import { type Rules, rule } from "../cargo.ts";
 import type { Use } from "../handle-uses.ts";
 import { EXACT } from "../lists/decomposition.ts";
@@ -42,7 +42,7 @@ const rules: Rules<StoreCargo> = new Map([
     const { buffers } = cargo;
     const stack = cargo.storeOf(handle);
     const [buffer, size] = [cargo.read(stack.variable), cargo.read(sizeOf(stack))];
-    cargo.write(stack.variable, buffers.update(buffer, size, buffers.asRow(buffer, elem)));
+    cargo.write(stack.variable, buffers.update(buffer, size, buffers.asRow(buffer, elem, rowShape(buffer))));
     cargo.write(sizeOf(stack), buffers.moved(size, 1));
     cargo.values.replace(op, elem);
   }),
