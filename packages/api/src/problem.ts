@@ -22,6 +22,7 @@ const KINDS = {
   "unsupported-media-type": [415, "The body is not the model itself"],
   internal: [500, "The server failed"],
   "queue-unavailable": [503, "The queue is unavailable"],
+  "store-unavailable": [503, "The store is unavailable"],
 } as const satisfies Record<Absence, unknown> & Record<string, readonly [status: number, title: string]>;
 
 export type ProblemCode = keyof typeof KINDS;

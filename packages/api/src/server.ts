@@ -1,6 +1,6 @@
 import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
-import { BadTree, StoreError, WrongDigest } from "@passmill/store";
+import { BadTree, StoreError, StoreUnavailable, WrongDigest } from "@passmill/store";
 import { type CompileStore, JobReader, Unanswerable } from "@passmill/worker";
 import { type JobQueue, QueueUnavailable } from "@passmill/worker/queue";
 import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply } from "fastify";
@@ -96,6 +96,7 @@ function problemOf(error: FastifyError): Problem {
   if (error instanceof QueueUnavailable) return problem("queue-unavailable", error.message);
   if (error instanceof BadTree) return problem("bad-request", error.message);
   if (error instanceof WrongDigest) return problem("wrong-digest", error.message);
+  if (error instanceof StoreUnavailable) return problem("store-unavailable", error.message);
   if (error instanceof StoreError) return problem("internal", error.message);
   if (error.validation) return problem("bad-request", violationOf(error));
   if (error.statusCode === 415) return problem("unsupported-media-type", error.message);

@@ -23,7 +23,10 @@ function httpUrl(text: string): string {
 }
 
 export const storeFlag = () =>
-  new Option("--store <dir>", "the folder that keeps jobs, their stats and their diffs").default(".passmill");
+  new Option(
+    "--store <dir>",
+    "the folder, or s3://BUCKET/PREFIX, that keeps jobs, their stats and their diffs",
+  ).default(".passmill");
 
 export const threadsFlag = () =>
   new Option("--threads <n>", "how many threads compile (default: one per core)").argParser(integer(1, 1024));

@@ -36,7 +36,7 @@ export class BlobStore {
       if (expected && digest !== expected)
         throw new WrongDigest(`the bytes have the digest ${digest}, not ${expected}`);
     }
-    await this.storage.writeStream(hashed(), () => keyOf(digest));
+    await this.storage.writeStream(hashed(), () => keyOf(digest), expected && keyOf(expected));
     return { digest, size };
   }
 
@@ -48,7 +48,7 @@ export class BlobStore {
   }
 
   async checkOut(digest: string): Promise<LocalFile> {
-    return (await this.storage.checkOut(keyOf(digest))) ?? missing(digest);
+    return (await this.storage.checkOut(keyOf(digest), digest)) ?? missing(digest);
   }
 }
 

@@ -2,7 +2,10 @@ import { randomBytes } from "node:crypto";
 import { BlobStore } from "./blobs.ts";
 import { FolderStorage } from "./folder.ts";
 import { JobStore } from "./jobs.ts";
-import { type ObjectStorage, StoreError } from "./objects.ts";
+import type { ObjectStorage } from "./objects.ts";
+import { S3Storage } from "./s3.ts";
+import { s3Settings } from "./s3-settings.ts";
+import { Scratch } from "./scratch.ts";
 
 /** Blobs and job records. Any number of processes may share one. */
 export class Store<Options> {
@@ -25,8 +28,10 @@ export class Store<Options> {
 
 /** The store that `--store` names. Nothing is created until something is written. */
 export function openStore<Options>(location: string, { durable = false } = {}): Store<Options> {
-  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(location)) {
-    throw new StoreError(`the store must be a folder, and '${location}' is a URL`);
-  }
-  return new Store(new FolderStorage(location, durable));
+  if (isFolderStore(location)) return new Store(new FolderStorage(location, durable));
+  return new Store(new S3Storage(s3Settings(location, process.env), Scratch.fromEnvironment(process.env)));
+}
+
+export function isFolderStore(location: string): boolean {
+  return !/^[a-z][a-z0-9+.-]*:\/\//i.test(location);
 }

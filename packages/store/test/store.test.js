@@ -146,5 +146,5 @@ test("everyone who opens a store at once is given one identity", async () => {
 });
 
 test("a URL is not taken for a folder's name", () => {
-  expect(() => openStore("s3://bucket")).toThrow(StoreError);
+  expect(() => openStore("gs://bucket")).toThrow(StoreError);
 });

@@ -2,7 +2,7 @@
 
 import { join, resolve } from "node:path";
 import { startServer } from "@passmill/api";
-import { openStore } from "@passmill/store";
+import { isFolderStore, openStore } from "@passmill/store";
 import type { CompileStore } from "@passmill/worker";
 import { JobQueue } from "@passmill/worker/queue";
 import { CommandError } from "../command-error.ts";
@@ -24,6 +24,12 @@ export interface ServeFlags {
 export async function serve(flags: ServeFlags): Promise<void> {
   const { port, threads, maxUpload: maxUploadBytes } = flags;
   if (flags.redis !== undefined) requireRedisUrl(flags.redis);
+  const isFolder = isFolderStore(flags.store);
+  if (!flags.redis && !isFolder) {
+    throw new CommandError(
+      "a private Redis keeps its data in the store's folder: with a store in S3, give --redis URL",
+    );
+  }
   const store: CompileStore = openStore(flags.store, { durable: true });
   const log = createLog(flags.json);
 
@@ -41,7 +47,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     else
       log.info(
         {},
-        `add workers with: passmill worker --redis ${flags.redis ? "URL" : url} --store ${resolve(flags.store)}`,
+        `add workers with: passmill worker --redis ${flags.redis ? "URL" : url} --store ${isFolder ? resolve(flags.store) : flags.store}`,
       );
     log.info({ url: server.url, docs: `${server.url}/docs` }, "listening");
   });
