@@ -112,6 +112,20 @@ describe("a module that is split over threads", () => {
     }
   });
 
+  test("stays split when it is a SavedModel with an initializer and variables", async () => {
+    const header = `func.func @run(%x: ${T} {tf_saved_model.index_path = ["x"]}, %v: ${VARIABLE} {tf_saved_model.bound_input = @v})
+      -> (tensor<*xf32> {tf_saved_model.index_path = ["y"]}) attributes {tf_saved_model.exported_names = ["run"]} {`;
+    const saved = `module attributes {tf_saved_model.semantics} {
+      "tf_saved_model.global_tensor"() {is_mutable, sym_name = "v", type = ${T}, value = dense<1.0> : ${T}} : () -> ()
+      "tf_saved_model.session_initializer"() {initializers = [@init]} : () -> ()
+      func.func @init() attributes {tf_saved_model.exported_names = ["init"]} {
+        return
+      }
+      ${text.replace(/func.func @main.*/, header)}
+    }`;
+    expect(await compile(saved, { threads: 2 })).toMatchObject({ succeeded: true, threads: 2 });
+  });
+
   test("fails as it does on one thread", async () => {
     const broken = experts(30, "tf.NoSuchOp");
     const [one, three] = [await compile(broken), await compile(broken, { threads: 3 })];

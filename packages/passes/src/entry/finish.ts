@@ -12,6 +12,7 @@ import { refusalFor } from "../blockers/causes.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import { leftInvalid } from "../manager/pass-manager.ts";
 import { ALIASING_OUTPUT, ENTRY, filterAttributes, INITIAL_VALUE, NAME, RESOURCE_NAME } from "./convention.ts";
+import { refuseRecursion } from "./select.ts";
 
 const PUBLISHED: readonly string[] = [NAME, RESOURCE_NAME, ALIASING_OUTPUT, INITIAL_VALUE];
 
@@ -31,8 +32,7 @@ export const finish = modulePass({
         const isEntry = symbolName(fn) === ENTRY;
         filterAttributes(fn, (name) => isEntry && PUBLISHED.includes(name));
         program.attempt(fn, () => {
-          if (recursive.has(symbolName(fn)))
-            unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
+          if (recursive.has(symbolName(fn))) refuseRecursion();
           checkSignature(fn, isEntry);
         });
         fn.walk((op) => {

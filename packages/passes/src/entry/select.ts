@@ -1,5 +1,6 @@
 import { tf_saved_model } from "@passmill/dialects";
 import {
+  type CallGraph,
   type DictionaryAttr,
   hasBody,
   isPublic,
@@ -34,55 +35,60 @@ export const selectEntry = modulePass({
   options: { signature: option.text("the exported name or function; default serving_default, main or the only one") },
   splits: () => true,
   run(program, { signature }) {
-    const { symbols, module } = program;
-    const initializers = module.body.ops().filter((op) => tf_saved_model.session_initializer.is(op));
-    const initializing = initializers.flatMap((op) => tf_saved_model.session_initializer.view(op).initializers);
-    const entry = choose(program, signature, initializing);
-    if (!entry) return;
-    const renames = new Map([[symbolName(entry), ENTRY]]);
-    if (symbols.lookup(ENTRY) && symbols.lookup(ENTRY) !== entry) renames.set(ENTRY, symbols.freeName(ENTRY));
     const graph = program.callGraph();
-    const isCalled = graph
-      .callers(symbolName(entry))
-      .some((name) => graph.reachableFrom([symbolName(entry)]).has(name));
-
-    if (program.team.member === 0) {
-      const succeeded = program.attempt(entry, () => {
-        if (isCalled)
-          unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
-        if (entry.regions[0].blocks.length > 1) {
-          unsupported(
-            "unstructured-control-flow",
-            "has more than one block",
-            "Write its branches as tf.If and tf.While.",
-          );
-        }
-        requireSavedValues(
-          entry,
-          initializing.flatMap((name) => symbols.function(name) ?? []),
-        );
-      });
-      if (!succeeded) return;
-      for (const op of initializers) op.erase();
-      for (const op of module.body.ops()) if (op !== entry && op.attributes.has("sym_name")) hide(op, program);
-      setPublic(entry, true);
-      sortByName(entry);
-      for (const [from, to] of [...renames].reverse()) {
-        const symbol = symbols.lookup(from);
-        if (symbol && from !== to) symbols.rename(symbol, to);
-      }
-    }
+    const renames = program.gather(
+      program.team.member === 0 ? makeEntry(program, signature, graph) : new Map<string, string>(),
+    );
+    if (!renames.size) return;
+    const oldNames = new Map([...renames].map(([from, to]) => [to, from]));
     // Other functions that call the entry are not reached from it. They go, since its argument order has changed.
-    const reached = graph.reachableFrom([...renames.keys()].slice(0, 1));
+    const reached = graph.reachableFrom([oldNames.get(ENTRY) ?? ENTRY]);
     for (const fn of program.ownFunctions()) {
-      const name = [...renames].find(([, to]) => to === symbolName(fn))?.[0] ?? symbolName(fn);
-      if (!reached.has(name)) symbols.erase(fn);
+      const name = oldNames.get(symbolName(fn)) ?? symbolName(fn);
+      if (!reached.has(name)) program.symbols.erase(fn);
       else if (graph.callees(name).some((callee) => renames.has(callee))) {
         fn.walk((op) => renameReferences(op, (callee) => renames.get(callee)));
       }
     }
   },
 });
+
+/** On member 0, which owns every function that could be the entry. Returns the new names, or none if it refuses. */
+function makeEntry(program: Program, signature: string, graph: CallGraph): Map<string, string> {
+  const { symbols, module } = program;
+  const renames = new Map<string, string>();
+  const initializers = module.body.ops().filter((op) => tf_saved_model.session_initializer.is(op));
+  const initializing = initializers.flatMap((op) => tf_saved_model.session_initializer.view(op).initializers);
+  const entry = choose(program, signature, initializing);
+  if (!entry) return renames;
+  const name = symbolName(entry);
+  const isFit = program.attempt(entry, () => {
+    if (graph.reachableFrom(graph.callees(name)).has(name)) refuseRecursion();
+    if (entry.regions[0].blocks.length > 1) {
+      unsupported("unstructured-control-flow", "has more than one block", "Write its branches as tf.If and tf.While.");
+    }
+    requireSavedValues(
+      entry,
+      initializing.flatMap((initializer) => symbols.function(initializer) ?? []),
+    );
+  });
+  if (!isFit) return renames;
+  for (const op of initializers) op.erase();
+  for (const fn of program.ownFunctions()) if (fn !== entry) hide(fn);
+  setPublic(entry, true);
+  sortByName(entry);
+  const namesake = symbols.lookup(ENTRY);
+  if (namesake && namesake !== entry) {
+    renames.set(ENTRY, symbols.freeName(ENTRY));
+    symbols.rename(namesake, symbols.freeName(ENTRY));
+  }
+  if (name !== ENTRY) symbols.rename(entry, ENTRY);
+  return renames.set(name, ENTRY);
+}
+
+export function refuseRecursion(): never {
+  return unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
+}
 
 function exportedNames(fn: Operation): string[] {
   const names = fn.attributes.get(EXPORTED_NAMES);
@@ -97,7 +103,7 @@ function choose(program: Program, signature: string, initializing: readonly stri
   const entry = signature
     ? named(signature)
     : (named("serving_default") ?? named(ENTRY) ?? (offered.length === 1 ? offered[0] : undefined));
-  if (entry && (program.team.member > 0 || hasBody(entry))) return entry;
+  if (entry && hasBody(entry)) return entry;
   const names = offered.flatMap((fn) => (exportedNames(fn).length ? exportedNames(fn) : [symbolName(fn)]));
   const cause = signature
     ? `has no signature '${signature}'`
@@ -125,11 +131,9 @@ function requireSavedValues(entry: Operation, initializers: readonly Operation[]
   }
 }
 
-function hide(symbol: Operation, program: Program): void {
-  if (program.isElsewhere(symbolName(symbol))) return;
-  if (symbol.regions.length && symbol.attributes.has(EXPORTED_NAMES))
-    filterAttributes(symbol, (name) => !isSavedModelAttribute(name));
-  if (symbol.regions.length) setPublic(symbol, false);
+function hide(fn: Operation): void {
+  if (fn.attributes.has(EXPORTED_NAMES)) filterAttributes(fn, (name) => !isSavedModelAttribute(name));
+  setPublic(fn, false);
 }
 
 /** The name of a signature's input or output. One that is placed by position, or nested, has none. */

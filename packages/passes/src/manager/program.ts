@@ -2,7 +2,7 @@
  * A module as a pass sees it.
  *
  * A large module is split over a team of threads. Every member runs the same pipeline on a module of its own, which
- * has all the symbols but the bodies of only the functions that it owns; the others look like declarations. Members
+ * has all the functions but the bodies of only the functions that it owns; the others look like declarations. Members
  * learn of each other's functions through the methods marked *collective*, which every member must call in the same
  * order. Alone on one thread, a program owns everything and those methods cost nothing extra.
  */
@@ -15,6 +15,7 @@ import {
   type DictionaryAttr,
   editCount,
   hasBody,
+  NO_ATTRIBUTES,
   Operation,
   type Parcel,
   pack,
@@ -78,6 +79,13 @@ export class Program {
     this.current = module;
     this.elsewhere = new Set(elsewhere);
     if (team.size > 1) this.published = this.ownHeaders();
+  }
+
+  /** Once the input is verified, only member 0 keeps the module's attributes and other ops: they would go stale elsewhere. */
+  shed(): void {
+    if (this.team.member === 0) return;
+    this.module.setAttributes(NO_ATTRIBUTES);
+    for (const op of this.module.body.ops()) if (!op.has(Trait.Function)) this.symbols.erase(op);
   }
 
   /** The functions whose bodies are here, in the module's order. */

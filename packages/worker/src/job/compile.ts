@@ -164,6 +164,7 @@ class Job {
     const isCustom = options.pipeline !== undefined;
     const errors = verify(program.module, { shapes: isCustom, elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
     if (errors.length) throw new DiagnosticError(errors);
+    program.shed();
     const recorder = new Recorder(this.thread, options.record);
     recorder.read(program, performance.now() - readingFrom);
     const opsBefore = recorder.ops;
