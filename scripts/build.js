@@ -10,9 +10,9 @@ const outdir = join(root, "packages/cli/dist");
 // What the published package lists as a dependency is installed beside it, and stays out of the bundle.
 const { dependencies, version } = JSON.parse(readFileSync(join(root, "packages/cli/package.json"), "utf8"));
 
-/** A digest of the sources that decide a job's result. Each job's record names the build that compiled it. */
+/** A digest of the sources and libraries that decide a job's result. It is a part of every cache key. */
 function compilerBuild() {
-  const hash = createHash("sha256");
+  const hash = createHash("sha256").update(readFileSync(join(root, "package-lock.json")));
   for (const name of readdirSync(join(root, "packages")).sort()) {
     if (name.startsWith(".") || ["api", "cli", "store", "web"].includes(name)) continue;
     const sources = join(root, "packages", name, "src");

@@ -21,7 +21,7 @@ export const blobRoutes: FastifyPluginAsyncTypebox<{ blobs: BlobStore; maxBytes:
       },
     },
     async ({ body: { digests } }) => {
-      const sizes = await pLimit(32).map(digests, (digest) => blobs.sizeOf(digest));
+      const sizes = await pLimit(32).map(digests, (digest) => blobs.retain(digest));
       return { missing: digests.filter((_, index) => sizes[index] === undefined) };
     },
   );

@@ -75,8 +75,8 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
         input,
         options: { ...DEFAULT_OPTIONS, ...options },
       });
-      await queue.submit(job);
-      return reply.code(202).header("location", `/v1/jobs/${job.id}`).send(job);
+      const accepted = await queue.submit(job);
+      return reply.code(202).header("location", `/v1/jobs/${job.id}`).send(accepted);
     },
   );
 

@@ -65,6 +65,7 @@ export const JobSchema = describe<Job>(
       size: count("In bytes"),
       digest: Type.Optional(Type.String()),
       path: Type.Optional(Type.String()),
+      isFolder: Type.Optional(Type.Boolean()),
       modifiedMs: Type.Optional(Type.Number()),
     }),
     options: Type.Object(OPTIONS),
@@ -73,6 +74,8 @@ export const JobSchema = describe<Job>(
     finishedAt: Type.Optional(time("When it reached its final status")),
     diagnostics: Type.Array(Diagnostic),
     outputs: Type.Array(Type.Object({ extension: Type.String(), size: count("In bytes") })),
+    cacheKey: Type.Optional(text("Present if the result is in the cache")),
+    cachedFrom: Type.Optional(text("The job that was compiled, if this one only took its result")),
     compilation: Type.Optional(
       describe<Compilation>({
         compiler: text("The compiler's version and build"),

@@ -34,7 +34,6 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(threadsFlag())
     .addOption(storeFlag())
     .addOption(serverFlag("compile on this farm, with its threads and its store"))
-    .option("--no-cache", "changes nothing: there is no result cache, and every model is always compiled")
     .addOption(jsonFlag("print the jobs as JSON in place of the table"))
     .addHelpText("after", "\nExit status: 0 if all compiled, 1 if a model failed, 2 for usage or infrastructure.")
     .action(async (inputs, flags) => {

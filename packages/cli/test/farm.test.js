@@ -11,7 +11,7 @@ beforeEach(() => {
 });
 afterEach(() => box.remove());
 
-const submit = (client, text = model()) => client.submit(Buffer.from(text), { pipeline: PRUNE });
+const submit = (client, text = model()) => client.submit(Buffer.from(text), { pipeline: PRUNE, cache: false });
 const isHealthy = async ({ url }) => (await fetch(`${url}/healthz`)).ok;
 
 async function ask(url, ...command) {

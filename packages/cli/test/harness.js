@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import { createInterface } from "node:readline";
@@ -59,6 +59,11 @@ export class Sandbox {
     const entries = readdirSync(this.at(folder), { recursive: true, withFileTypes: true });
     const paths = entries.filter((entry) => !entry.isDirectory()).map((entry) => join(entry.parentPath, entry.name));
     return paths.map((path) => relative(this.at(folder), path)).sort();
+  }
+
+  /** These change when a file is written again. */
+  inodes(folder) {
+    return this.files(folder).map((file) => statSync(this.at(folder, file)).ino);
   }
 
   spawn(program, args, env = {}) {

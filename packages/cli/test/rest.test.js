@@ -22,7 +22,7 @@ afterAll(() => box.remove());
 const post = (query, body, headers) => fetch(`${url}/v1/jobs?${query}`, { method: "POST", body, headers });
 
 async function compiled(text, submission) {
-  const { id } = await client.submit(Buffer.from(text), { pipeline: PRUNE, ...submission });
+  const { id } = await client.submit(Buffer.from(text), { pipeline: PRUNE, cache: false, ...submission });
   return client.finished(id);
 }
 

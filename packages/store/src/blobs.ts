@@ -2,22 +2,31 @@
 
 import { createHash } from "node:crypto";
 import { type BlobRef, DIGEST, digestOf } from "./digests.ts";
-import { type LocalFile, type ObjectStorage, StoreError } from "./objects.ts";
+import { DamagedBlob, type LocalFile, type ObjectStorage, StoreError } from "./objects.ts";
 
 /** A stream was not what its sender said it would be. */
 export class WrongDigest extends Error {}
 
+/** A blob that was written this recently needs no lease. */
+export const FRESH_MS = 10 * 60_000;
+
 export class BlobStore {
   constructor(private readonly storage: ObjectStorage) {}
 
-  /** Undefined if the store lacks the blob. */
-  async sizeOf(digest: string): Promise<number | undefined> {
-    return (await this.storage.stat(keyOf(digest)))?.size;
+  /**
+   * The blob's size, or undefined if the store lacks it. The caller is about to refer to it, so it gets a lease,
+   * which makes a collection leave it alone for a while.
+   */
+  async retain(digest: string): Promise<number | undefined> {
+    const facts = await this.storage.stat(keyOf(digest));
+    if (!facts || Date.now() - facts.modifiedMs < FRESH_MS) return facts?.size;
+    await this.storage.write(leaseKey(keyOf(digest)), new Uint8Array());
+    return facts.size;
   }
 
   async put(bytes: Uint8Array): Promise<BlobRef> {
     const digest = digestOf(bytes);
-    await this.storage.write(keyOf(digest), bytes);
+    if ((await this.retain(digest)) !== bytes.length) await this.storage.write(keyOf(digest), bytes);
     return { digest, size: bytes.length };
   }
 
@@ -43,14 +52,28 @@ export class BlobStore {
   /** The whole blob, checked against its digest. */
   async read(digest: string): Promise<Uint8Array> {
     const bytes = (await this.storage.read(keyOf(digest))) ?? missing(digest);
-    if (digestOf(bytes) !== digest) throw new StoreError(`the store's copy of ${digest} is damaged`);
-    return bytes;
+    return digestOf(bytes) === digest ? bytes : this.discard(digest);
   }
 
+  /** The blob as a file, checked against its digest. */
   async checkOut(digest: string): Promise<LocalFile> {
-    return (await this.storage.checkOut(keyOf(digest), digest)) ?? missing(digest);
+    try {
+      return (await this.storage.checkOut(keyOf(digest), digest)) ?? missing(digest);
+    } catch (error) {
+      if (error instanceof DamagedBlob) await this.discard(digest);
+      throw error;
+    }
+  }
+
+  /** Once a damaged blob is gone, the next client sends it again, or the next job makes it again. */
+  private async discard(digest: string): Promise<never> {
+    await this.storage.remove(keyOf(digest));
+    throw new DamagedBlob(digest);
   }
 }
+
+/** An empty object, whose time is when the blob was last retained. */
+export const leaseKey = (blobKey: string): string => blobKey.replace(/^blobs/, "leases");
 
 function keyOf(digest: string): string {
   const [, hex] = DIGEST.exec(digest) ?? [];

@@ -6,7 +6,6 @@
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
-  existsSync,
   fsync,
   linkSync,
   mkdirSync,
@@ -21,10 +20,16 @@ import {
 import { readdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import type { LocalFile, ObjectFacts, ObjectStorage } from "./objects.ts";
+import { hashFile } from "./digests.ts";
+import { DamagedBlob, type LocalFile, type ObjectFacts, type ObjectStorage } from "./objects.ts";
+
+const MAX_CHECKED = 1000;
 
 export class FolderStorage implements ObjectStorage {
   private readonly root: string;
+  /** Files that had their digest, each with what a change to it would change. */
+  private readonly checked = new Set<string>();
+  private readonly flushes = new Map<string, { last: Promise<void>; isWaiting: boolean }>();
 
   /**
    * With `durable`, a power cut tears no object and loses none that `create` made. Only `create` flushes its folder:
@@ -41,16 +46,16 @@ export class FolderStorage implements ObjectStorage {
     return unlessMissing(() => readFileSync(this.pathOf(key)));
   }
 
-  async write(key: string, bytes: Uint8Array): Promise<void> {
+  async write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void> {
     const path = this.pathOf(key);
     // An empty file cannot be seen half written.
     if (bytes.length === 0) inFolder(path, () => writeFileSync(path, bytes));
-    else await this.place(renameSync, holding(bytes), () => key);
+    else await this.place(renameSync, holding(bytes), () => key, this.durable && !worth);
   }
 
   async create(key: string, bytes: Uint8Array): Promise<boolean> {
     const created = await this.place(moveIfFree, holding(bytes), () => key).then(() => true, ignoring("EEXIST"));
-    if (this.durable) await flush(dirname(this.pathOf(key)));
+    if (this.durable) await this.flushFolder(dirname(this.pathOf(key)));
     return created ?? false;
   }
 
@@ -87,20 +92,47 @@ export class FolderStorage implements ObjectStorage {
     }
   }
 
-  async checkOut(key: string): Promise<LocalFile | undefined> {
+  async checkOut(key: string, digest?: string): Promise<LocalFile | undefined> {
     const path = this.pathOf(key);
-    return existsSync(path) ? { path, release: async () => {} } : undefined;
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const state = `${digest}:${stats.ino}:${stats.size}:${stats.ctimeMs}`;
+    if (digest && !this.checked.has(state)) {
+      if ((await hashFile(path)).digest !== digest) throw new DamagedBlob(digest);
+      if (this.checked.size >= MAX_CHECKED) this.checked.clear();
+      this.checked.add(state);
+    }
+    return { path, release: async () => {} };
+  }
+
+  /** All who ask while one flush of the folder is under way share the next. */
+  private flushFolder(path: string): Promise<void> {
+    const folder = this.flushes.get(path) ?? { last: Promise.resolve(), isWaiting: false };
+    this.flushes.set(path, folder);
+    if (folder.isWaiting) return folder.last;
+    const start = (): Promise<void> => {
+      folder.isWaiting = false;
+      return flush(path);
+    };
+    folder.isWaiting = true;
+    folder.last = folder.last.then(start, start);
+    return folder.last;
   }
 
   private pathOf(key: string): string {
     return join(this.root, key);
   }
 
-  private async place(move: (from: string, to: string) => void, fill: Fill, key: () => string): Promise<void> {
+  private async place(
+    move: (from: string, to: string) => void,
+    fill: Fill,
+    key: () => string,
+    durable = this.durable,
+  ): Promise<void> {
     const draft = join(this.root, "drafts", randomUUID());
     try {
       await fill(draft);
-      if (this.durable) await flush(draft);
+      if (durable) await flush(draft);
       const path = this.pathOf(key());
       inFolder(path, () => move(draft, path));
     } catch (error) {

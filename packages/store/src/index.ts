@@ -1,4 +1,5 @@
 export * from "./blobs.ts";
+export * from "./cache.ts";
 export * from "./digests.ts";
 export * from "./folder.ts";
 export { JOB_ID, newJobId } from "./job-id.ts";

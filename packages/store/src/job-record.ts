@@ -18,9 +18,18 @@ export interface StoredInput extends BlobRef {
   readonly kind: "blob" | "tree";
 }
 
-/** A farm keeps the input. A local run neither hashes nor copies it, and keeps enough to notice a change. */
-export type JobInput =
-  StoredInput | { readonly kind: "file"; readonly path: string; readonly size: number; readonly modifiedMs: number };
+/** A local run does not copy its input, and keeps enough to notice a change. */
+export interface FileInput {
+  readonly kind: "file";
+  readonly path: string;
+  readonly isFolder: boolean;
+  readonly size: number;
+  readonly modifiedMs: number;
+  /** What a farm would know it by. Only the cache needs it. */
+  readonly digest?: string;
+}
+
+export type JobInput = StoredInput | FileInput;
 
 export interface OutputFile {
   /** With its dot. */
@@ -46,6 +55,14 @@ export interface JobRecord<Options> {
   readonly outputs: readonly OutputFile[];
   /** Present once the compiler has run to its end, whether the model compiled or not. */
   readonly compilation?: Compilation;
+  /** Present if the result is in the cache. */
+  readonly cacheKey?: string;
+  /** The job that was compiled, if this one only took its result. `compilation` is then that job's but for the wait. */
+  readonly cachedFrom?: string;
+}
+
+export function compiledBlobs({ compilation }: JobRecord<unknown>): BlobRef[] {
+  return [compilation?.journal, compilation?.result].flatMap((blob) => blob ?? []);
 }
 
 export interface Compilation {

@@ -1,7 +1,8 @@
 /**
  * Job records:
  *
- *   open/SHARD/ID.json               a queued or running job; overwritten
+ *   open/SHARD/ID.json               a job as it was queued, until it has finished
+ *   started/ID                       when a worker began an open job
  *   jobs/SHARD/ID.json               a finished job; created once, so a job has one result whoever races to give it
  *   index/SHARD/ID.STATUS.NAMEHASH   empty; lets a listing filter by key and read only the records that it returns
  *
@@ -10,6 +11,7 @@
  */
 
 import { createHash } from "node:crypto";
+import { posix } from "node:path";
 import { JOB_ID, shardedId } from "./job-id.ts";
 import { isFinished, type JobRecord, type JobStatus, RECORD_VERSION } from "./job-record.ts";
 import { type ObjectStorage, StoreError } from "./objects.ts";
@@ -34,28 +36,45 @@ export class JobStore<Options> {
     if (!JOB_ID.test(id)) return undefined;
     // In this order, a job that finishes between the two reads is still found.
     const open = await this.read(openKey(id));
-    return (await this.read(finishedKey(id))) ?? open;
+    const started = open && (await this.storage.read(startedKey(id)));
+    const finished = await this.read(finishedKey(id));
+    if (finished || !open || !started) return finished ?? open;
+    const time = new Date(new TextDecoder().decode(started));
+    return { ...open, status: "running", startedAt: time.toJSON() ?? open.createdAt };
   }
 
   /** Keeps a job that nobody else knows of yet, in any state. */
   async add(job: JobRecord<Options>): Promise<void> {
     await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    if (isFinished(job.status)) await this.storage.write(finishedKey(job.id), encode(job));
-    else await this.storage.create(openKey(job.id), encode(job));
+    await this.storage.create(isFinished(job.status) ? finishedKey(job.id) : openKey(job.id), encode(job));
   }
 
   /** Moves an open job to `job.status`. Returns the record that stands: another's, if the job had finished already. */
   async update(job: JobRecord<Options>): Promise<JobRecord<Options>> {
     await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    if (!isFinished(job.status)) await this.storage.write(openKey(job.id), encode(job));
+    if (job.status === "running") {
+      await this.storage.write(startedKey(job.id), Buffer.from(job.startedAt ?? ""), "expendable");
+    }
     const won = isFinished(job.status) && (await this.storage.create(finishedKey(job.id), encode(job)));
     const standing = won ? job : ((await this.read(finishedKey(job.id))) ?? job);
-    const outdated = [...new Set<JobStatus>(["queued", "running", job.status])]
-      .filter((status) => status !== standing.status)
-      .map((status) => indexKey(job, status));
-    if (isFinished(standing.status)) outdated.push(openKey(job.id));
-    await Promise.all(outdated.map((key) => this.storage.remove(key)));
+    if (standing.status !== job.status) await this.storage.remove(indexKey(job, job.status));
+    if (isFinished(standing.status)) await this.settle(standing);
+    else await this.storage.remove(indexKey(job, "queued"));
     return standing;
+  }
+
+  /** Does what is left to do once a job has its finished record. The open record goes last, as the sign that all is done. */
+  async settle(job: JobRecord<Options>): Promise<void> {
+    const outdated = [indexKey(job, "queued"), indexKey(job, "running"), startedKey(job.id)];
+    await Promise.all(outdated.map((key) => this.storage.remove(key)));
+    await this.storage.remove(openKey(job.id));
+  }
+
+  /** The jobs that have not finished, or have not been settled, oldest first. */
+  async openIds(): Promise<string[]> {
+    const ids: string[] = [];
+    for await (const key of this.storage.list("open")) ids.push(posix.basename(key, ".json"));
+    return ids.reverse();
   }
 
   /** The jobs that match, newest first. */
@@ -97,6 +116,7 @@ export class JobStore<Options> {
 }
 
 const openKey = (id: string): string => `open/${shardedId(id)}.json`;
+const startedKey = (id: string): string => `started/${id}`;
 const finishedKey = (id: string): string => `jobs/${shardedId(id)}.json`;
 const nameHash = (name: string): string => createHash("sha256").update(name).digest("hex").slice(0, 12);
 const encode = (job: JobRecord<unknown>): Uint8Array => Buffer.from(`${JSON.stringify(job)}\n`);

@@ -4,7 +4,8 @@
  */
 export interface ObjectStorage {
   read(key: string): Promise<Uint8Array | undefined>;
-  write(key: string, bytes: Uint8Array): Promise<void>;
+  /** An expendable object is not flushed to disk, so its reader must put up with one that a power cut has torn. */
+  write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void>;
   /** Writes only if the key is free, and says whether it was. Of several writers at once, exactly one succeeds. */
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   /**
@@ -17,7 +18,7 @@ export interface ObjectStorage {
   remove(key: string): Promise<void>;
   /** The keys under `folder` that sort after `after`, in ascending order, fetched as they are asked for. */
   list(folder: string, after?: string): AsyncIterable<string>;
-  /** The object as a file on this machine, for random access. A copy is checked against `digest`, and kept by it. */
+  /** The object as a file on this machine, for random access. It is checked against `digest`; a copy is kept by it. */
   checkOut(key: string, digest?: string): Promise<LocalFile | undefined>;
 }
 
@@ -33,6 +34,12 @@ export interface LocalFile {
 
 /** The store cannot be opened, or what it holds is damaged. */
 export class StoreError extends Error {}
+
+export class DamagedBlob extends StoreError {
+  constructor(digest: string) {
+    super(`the store's copy of ${digest} is damaged`);
+  }
+}
 
 /** The store did not answer, and may later. */
 export class StoreUnavailable extends StoreError {}

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { type LocalFile, type ObjectFacts, type ObjectStorage, StoreError } from "./objects.ts";
+import { DamagedBlob, type LocalFile, type ObjectFacts, type ObjectStorage, StoreError } from "./objects.ts";
 import type { Patience, S3Answer, S3Client, S3Request } from "./s3-client.ts";
 import type { S3Settings } from "./s3-settings.ts";
 import type { Scratch } from "./scratch.ts";
@@ -188,7 +188,7 @@ async function* checked(chunks: AsyncIterable<Uint8Array>, digest: string): Asyn
     hash.update(chunk);
     yield chunk;
   }
-  if (`sha256:${hash.digest("hex")}` !== digest) throw new StoreError(`the store's copy of ${digest} is damaged`);
+  if (`sha256:${hash.digest("hex")}` !== digest) throw new DamagedBlob(digest);
 }
 
 /** What the elements of this name hold. Keys, upload ids and page tokens have no character that XML escapes. */

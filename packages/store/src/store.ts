@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { BlobStore } from "./blobs.ts";
+import { ResultCache } from "./cache.ts";
 import { FolderStorage } from "./folder.ts";
 import { JobStore } from "./jobs.ts";
 import type { ObjectStorage } from "./objects.ts";
@@ -11,10 +12,12 @@ import { Scratch } from "./scratch.ts";
 export class Store<Options> {
   readonly blobs: BlobStore;
   readonly jobs: JobStore<Options>;
+  readonly cache: ResultCache<Options>;
 
   constructor(private readonly storage: ObjectStorage) {
     this.blobs = new BlobStore(storage);
     this.jobs = new JobStore(storage);
+    this.cache = new ResultCache(storage, this.blobs);
   }
 
   /** A random name, given at the first call, by which processes know that they share a store wherever it is mounted. */

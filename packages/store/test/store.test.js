@@ -50,7 +50,9 @@ describe("blobs", () => {
     const { path } = await store.blobs.checkOut(digest);
     writeFileSync(path, "abd");
     await expect(store.blobs.read(digest)).rejects.toThrow("damaged");
-    rmSync(path);
+    await store.blobs.put(Buffer.from("abc"));
+    writeFileSync(path, "abde");
+    await expect(store.blobs.checkOut(digest)).rejects.toThrow("damaged");
     await expect(store.blobs.read(digest)).rejects.toThrow("lost");
     await expect(store.blobs.checkOut(digest)).rejects.toThrow("lost");
     await expect(store.blobs.read("sha256:../../identity")).rejects.toThrow("not a digest");
@@ -68,11 +70,12 @@ describe("jobs", () => {
     const job = record("queued");
     await store.jobs.add(job);
     for (const status of ["running", "succeeded"]) {
-      await store.jobs.update({ ...job, status });
-      expect(await store.jobs.get(job.id)).toEqual({ ...job, status });
-      expect((await store.jobs.page({}, 10)).jobs).toEqual([{ ...job, status }]);
-      expect(files()).toHaveLength(2);
+      const moved = { ...job, status, startedAt: new Date().toISOString() };
+      await store.jobs.update(moved);
+      expect(await store.jobs.get(job.id)).toEqual(moved);
+      expect((await store.jobs.page({}, 10)).jobs).toEqual([moved]);
     }
+    expect(files()).toHaveLength(2);
   });
 
   test.each([false, true])("of racing results exactly one stands (durable: %s)", async (durable) => {

@@ -23,6 +23,8 @@ export interface CompileOptions {
   readonly pipeline?: string;
   /** Whether each pass's IR is kept. Its stats always are. */
   readonly record: boolean;
+  /** Whether the result cache is read and filled. Default true. */
+  readonly cache?: boolean;
 }
 
 export interface CompileTask {

@@ -1,4 +1,5 @@
 export type * from "./compile-task.ts";
+export * from "./job-cache.ts";
 export * from "./job-input.ts";
 export * from "./job-reader.ts";
 export * from "./job-runner.ts";

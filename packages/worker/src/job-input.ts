@@ -8,6 +8,7 @@ import {
   checkOutTree,
   digestOf,
   encodeTree,
+  type FileInput,
   hashFile,
   type JobInput,
   type LocalFile,
@@ -28,15 +29,16 @@ function partsOf(folder: string): string[] {
   return inside("").filter((path) => SAVED_MODEL_PART.test(path) && isFile(path));
 }
 
-export function fileInput(path: string): JobInput {
+export function fileInput(path: string): FileInput {
   return { kind: "file", path: resolve(path), ...measureInput(path) };
 }
 
 /** A folder has the size of all its parts, and the time of the newest. */
-export function measureInput(path: string): { size: number; modifiedMs: number } {
+export function measureInput(path: string): Pick<FileInput, "isFolder" | "size" | "modifiedMs"> {
   const own = statSync(path);
   const files = own.isDirectory() ? partsOf(path).map((part) => statSync(join(path, part))) : [own];
   return {
+    isFolder: own.isDirectory(),
     size: files.reduce((sum, { size }) => sum + size, 0),
     modifiedMs: files.reduce((newest, { mtimeMs }) => Math.max(newest, mtimeMs), 0),
   };

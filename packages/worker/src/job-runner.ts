@@ -1,6 +1,7 @@
 /** Runs a job, for a local compile and for a farm's worker alike. */
 
-import type { OutputFile } from "@passmill/store";
+import { DamagedBlob, type OutputFile } from "@passmill/store";
+import { JobCache } from "./job-cache.ts";
 import { checkOutInput, requireUnchanged } from "./job-input.ts";
 import type { CompileStore, Job } from "./job-state.ts";
 import type { CompilePool } from "./pool.ts";
@@ -13,17 +14,52 @@ export interface RunSettings {
 }
 
 export class JobRunner {
+  readonly cache: JobCache;
+  /** By cache key. None rejects. */
+  private readonly inFlight = new Map<string, Promise<unknown>>();
+
   constructor(
     private readonly pool: CompilePool,
     private readonly store: CompileStore,
-    private readonly compiler: string,
-  ) {}
+    compiler: string,
+  ) {
+    this.cache = new JobCache(store, compiler);
+  }
 
   /**
-   * Compiles, stores the job's blobs, and returns its finished record for the caller to keep. A bad model gives a
-   * failed record; only a fault of the machine throws.
+   * Compiles or takes a cached result, and returns the job's finished record for the caller to keep. A bad model gives
+   * a failed record; only a fault of the machine throws.
    */
-  async run(job: Job, { outputStem, signal }: RunSettings = {}): Promise<Job> {
+  async run(job: Job, settings: RunSettings = {}): Promise<Job> {
+    const key = this.cache.keyOf(job);
+    if (!key) return this.compile(job, settings);
+    while (this.inFlight.has(key)) await this.inFlight.get(key);
+    const running = this.recallOrCompile(job, settings);
+    const leave = () => this.inFlight.delete(key);
+    this.inFlight.set(key, running.then(leave, leave));
+    return running;
+  }
+
+  private async recallOrCompile(job: Job, settings: RunSettings): Promise<Job> {
+    const recalled = await this.cache.recall(job);
+    if (recalled && (await this.rewrite(recalled, settings))) return recalled;
+    return this.cache.keep(await this.compile(job, settings));
+  }
+
+  /** Writes a cached result's files, if they are wanted. False if the result is damaged. */
+  private async rewrite({ compilation, input }: Job, { outputStem, signal }: RunSettings): Promise<boolean> {
+    if (outputStem === undefined || !compilation?.result) return true;
+    const bytes = await this.store.blobs.read(compilation.result.digest).catch((error) => {
+      if (!(error instanceof DamagedBlob)) throw error;
+    });
+    if (!bytes) return false;
+    const { path, release } = await checkOutInput(this.store.blobs, input);
+    await this.pool.writeResult({ result: bytes, outputStem, path }, signal).finally(release);
+    requireUnchanged(input);
+    return true;
+  }
+
+  private async compile(job: Job, { outputStem, signal }: RunSettings): Promise<Job> {
     const { label, options } = job;
     const input = await checkOutInput(this.store.blobs, job.input);
     const outcome = await this.pool
@@ -46,7 +82,7 @@ export class JobRunner {
       diagnostics: outcome.diagnostics,
       outputs: outcome.result ? filesOf(new CompactResult(outcome.result)) : [],
       compilation: {
-        compiler: this.compiler,
+        compiler: this.cache.compiler,
         queuedMilliseconds: started - created,
         milliseconds,
         threads,

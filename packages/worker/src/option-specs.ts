@@ -73,4 +73,10 @@ export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: 
     type: "boolean",
     fallback: DEFAULT_OPTIONS.record,
   },
+  cache: {
+    flag: "--no-cache",
+    help: "whether to take the result of an identical job, and to keep this one's (default: true)",
+    flagHelp: "neither read nor fill the result cache, and so hash no weights unless they are to be uploaded",
+    type: "boolean",
+  },
 };

@@ -70,6 +70,12 @@ export class CompilePool {
     return outcome;
   }
 
+  /** Writes the files of an earlier compile of the input at `path`. */
+  async writeResult(task: Parameters<ThreadTasks["writeResult"]>[0], signal?: AbortSignal): Promise<void> {
+    await this.acquire(this.waiting, 1, signal);
+    return this.run("writeResult", task, signal);
+  }
+
   async passStats(journal: Uint8Array): Promise<PassStats[]> {
     await this.acquire(this.urgent, 1);
     return this.run("passStats", journal);

@@ -3,7 +3,9 @@
 import { threadId } from "node:worker_threads";
 import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { compile } from "./job/compile.ts";
+import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
+import { CompactResult } from "./record/result.ts";
 
 export interface JournalQuery {
   readonly journal: Uint8Array;
@@ -14,6 +16,7 @@ export interface JournalQuery {
 /** By name: what each takes and gives. */
 export interface ThreadTasks {
   compileTask(input: { task: CompileTask; seat?: Seat }): Promise<CompileOutcome | undefined>;
+  writeResult(input: { result: Uint8Array; outputStem: string; path: string }): Promise<void>;
   passStats(journal: Uint8Array): Promise<PassStats[]>;
   passIr(query: JournalQuery): Promise<string | undefined>;
   passDiff(query: JournalQuery): Promise<string | undefined>;
@@ -26,6 +29,9 @@ export const compileTask: ThreadTasks["compileTask"] = async ({ task, seat }) =>
     for (const port of seat?.ports ?? []) port?.close();
   }
 };
+
+export const writeResult: ThreadTasks["writeResult"] = async ({ result, outputStem, path }) =>
+  writeFiles(new CompactResult(result).unpack(), outputStem, path);
 
 // A thread that only compiles never loads the diff library.
 const reader = (): Promise<typeof import("./record/journal.ts")> => import("./record/journal.ts");

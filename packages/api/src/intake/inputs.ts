@@ -56,7 +56,7 @@ export class Intake {
   }
 
   private async sizeOf(digest: string): Promise<number> {
-    return (await this.blobs.sizeOf(digest)) ?? refuse("missing-blob", `send it first: PUT /v1/blobs/${digest}`);
+    return (await this.blobs.retain(digest)) ?? refuse("missing-blob", `send it first: PUT /v1/blobs/${digest}`);
   }
 
   private async unpack(entries: AsyncIterable<ArchiveEntry>): Promise<Received> {

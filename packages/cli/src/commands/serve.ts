@@ -3,7 +3,7 @@
 import { join, resolve } from "node:path";
 import { startServer } from "@passmill/api";
 import { isFolderStore, openStore } from "@passmill/store";
-import type { CompileStore } from "@passmill/worker";
+import { type CompileStore, JobCache } from "@passmill/worker";
 import { JobQueue } from "@passmill/worker/queue";
 import { CommandError } from "../command-error.ts";
 import { createLog } from "../farm/log.ts";
@@ -37,7 +37,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const url = flags.redis ?? keep(await PrivateRedis.start(join(flags.store, "redis"), log)).url;
     // The user's own URL may hold a password, and is never logged.
     if (!flags.redis) log.info({ redis: url }, "private Redis started");
-    const queue = keep(await JobQueue.open(url, store, log));
+    const queue = keep(await JobQueue.open(url, store, new JobCache(store, COMPILER), log));
     const server = await startServer({ port, store, queue, maxUploadBytes, version: COMPILER, log }).catch((error) => {
       throw error.code === "EADDRINUSE" ? new CommandError(`port ${port} is in use: give --port another`) : error;
     });

@@ -30,8 +30,9 @@ export class FarmBackend implements Backend {
 
   async compile(model: Order, outputStem: string): Promise<Job> {
     const submitted = await this.uploads(() => this.submit(model));
-    if (submitted.finishedAt) return submitted;
-    const job = await this.waits(() => this.client.finished(submitted.id, this.stop.signal));
+    const job = submitted.finishedAt
+      ? submitted
+      : await this.waits(() => this.client.finished(submitted.id, this.stop.signal));
     this.unfinished.delete(job.id);
     for (const { extension } of job.outputs) {
       await this.downloads(async () => {

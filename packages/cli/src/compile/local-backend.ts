@@ -1,6 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { openStore } from "@passmill/store";
-import { abandonedJob, CompilePool, type CompileStore, fileInput, type Job, JobRunner, newJob } from "@passmill/worker";
+import {
+  abandonedJob,
+  CompilePool,
+  type CompileStore,
+  fileInput,
+  hashInput,
+  type Job,
+  JobRunner,
+  newJob,
+} from "@passmill/worker";
+import pLimit from "p-limit";
 import { COMPILER } from "../version.ts";
 import type { Backend } from "./backend.ts";
 import type { Order } from "./orders.ts";
@@ -10,6 +20,7 @@ export class LocalBackend implements Backend {
   private readonly pool: CompilePool;
   private readonly runner: JobRunner;
   private readonly stop = new AbortController();
+  private readonly hashes = pLimit(4);
 
   constructor(store: string, threads: number) {
     this.store = openStore(store);
@@ -19,9 +30,14 @@ export class LocalBackend implements Backend {
   }
 
   async compile({ name, path, options }: Order, outputStem: string): Promise<Job> {
-    const queued = newJob({ name, label: path, input: fileInput(path), options });
+    const input = fileInput(path);
+    const queued = newJob({ name, label: path, input, options });
     const { signal } = this.stop;
-    const job = await this.runner.run(queued, { outputStem, signal }).catch((error) => {
+    const run = async (): Promise<Job> => {
+      const digest = options.cache === false ? undefined : (await this.hashes(() => hashInput(path))).input.digest;
+      return this.runner.run({ ...queued, input: { ...input, digest } }, { outputStem, signal });
+    };
+    const job = await run().catch((error) => {
       if (signal.aborted) throw error;
       return abandonedJob(queued, error);
     });
@@ -31,6 +47,7 @@ export class LocalBackend implements Backend {
 
   close(): Promise<void> {
     this.stop.abort();
+    this.hashes.clearQueue();
     return this.pool.close();
   }
 }

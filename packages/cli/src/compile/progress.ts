@@ -19,7 +19,8 @@ function lines(total: number): Progress {
   return {
     finished(job) {
       const count = `${++done}`.padStart(`${total}`.length);
-      const time = job.compilation ? ` in ${duration(job.compilation.milliseconds)}` : "";
+      const compiled = job.compilation ? ` in ${duration(job.compilation.milliseconds)}` : "";
+      const time = job.cachedFrom ? " (cached)" : compiled;
       const line = `[${count}/${total}] ${printable(job.name)} ${job.status}${time}\n`;
       process.stderr.write(diagnosticsOf(job, process.stderr) + line);
     },

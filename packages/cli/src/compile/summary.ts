@@ -15,7 +15,7 @@ const MAX_ROWS = 50;
 const SLOWEST_ROWS = 10;
 
 const succeeded = ({ status }: Job): boolean => status === "succeeded";
-const timeOf = ({ compilation }: Job): number => compilation?.milliseconds ?? 0;
+const timeOf = ({ compilation, cachedFrom }: Job): number => (cachedFrom ? 0 : (compilation?.milliseconds ?? 0));
 
 export function summaryText(results: readonly Compiled[], output: string, milliseconds: number): string {
   const jobs = results.map(({ job }) => job);
@@ -24,9 +24,11 @@ export function summaryText(results: readonly Compiled[], output: string, millis
   const rows = jobs.length <= MAX_ROWS ? jobs : [...slowest, ...jobs.filter((job) => !succeeded(job))];
   const omitted = rows.length < jobs.length ? `... and ${jobs.length - rows.length} quicker ones that succeeded\n` : "";
   const failures = good.length < jobs.length ? `; ${jobs.length - good.length} did not compile` : "";
+  const cached = good.filter(({ cachedFrom }) => cachedFrom).length;
+  const hits = cached ? `, ${cached} from the cache` : "";
   const place = good.length ? ` to ${output}` : "";
   const total = `Compiled ${good.length} of ${counted(jobs.length, "model")}${place} in ${duration(milliseconds)}`;
-  return `${jobTable(rows)}${omitted}\n${total}${failures}.\n`;
+  return `${jobTable(rows)}${omitted}\n${total}${hits}${failures}.\n`;
 }
 
 export function summaryJson(results: readonly Compiled[], milliseconds: number): object {

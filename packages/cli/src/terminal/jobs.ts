@@ -21,6 +21,7 @@ const SEVERITY_STYLES: Record<Job["diagnostics"][number]["severity"], Style> = {
 };
 
 const statusOf = ({ status }: Job): string => paint(STATUS_STYLES[status], status);
+const timeOf = ({ compilation }: Job): string => (compilation ? duration(compilation.milliseconds) : "");
 const outputSize = ({ outputs }: Job): number => outputs.reduce((sum, { size }) => sum + size, 0);
 
 const COLUMNS: readonly Column<Job>[] = [
@@ -29,7 +30,7 @@ const COLUMNS: readonly Column<Job>[] = [
   { title: "Ops in", numeric: true, cell: ({ compilation }) => `${compilation?.opsBefore || ""}` },
   { title: "Ops out", numeric: true, cell: (job) => (job.outputs.length ? `${job.compilation?.opsAfter}` : "") },
   { title: "Output", numeric: true, cell: (job) => (job.outputs.length ? bytes(outputSize(job)) : "") },
-  { title: "Time", numeric: true, cell: ({ compilation }) => (compilation ? duration(compilation.milliseconds) : "") },
+  { title: "Time", numeric: true, cell: (job) => (job.cachedFrom ? "cached" : timeOf(job)) },
   { title: "Job", cell: ({ id }) => id },
 ];
 
@@ -45,6 +46,7 @@ export function jobHeading(job: Job): string {
     ["created", createdAt],
     ["queued", compilation && duration(compilation.queuedMilliseconds)],
     ["compiled", compilation && `${duration(compilation.milliseconds)} on ${counted(compilation.threads, "thread")}`],
+    ["cached", job.cachedFrom && `from ${job.cachedFrom}`],
     ["compiler", compilation?.compiler],
     ["outputs", outputs.map(({ extension, size }) => `${extension} ${bytes(size)}`)],
   ] as const;

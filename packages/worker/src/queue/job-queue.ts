@@ -4,6 +4,7 @@ import { EventEmitter, once } from "node:events";
 import { isFinished } from "@passmill/store";
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
+import type { JobCache } from "../job-cache.ts";
 import { abandonedJob, type CompileStore, cancelledJob, type Job } from "../job-state.ts";
 import {
   connect,
@@ -35,8 +36,8 @@ export class JobQueue {
   private readonly finishes = new EventEmitter().setMaxListeners(0);
 
   /** Succeeds even if Redis is down: calls fail with `QueueUnavailable` until it is up. */
-  static async open(url: string, store: CompileStore, log: Log): Promise<JobQueue> {
-    const queue = new JobQueue(url, await store.identity(), store, log);
+  static async open(url: string, store: CompileStore, cache: JobCache, log: Log): Promise<JobQueue> {
+    const queue = new JobQueue(url, await store.identity(), store, cache, log);
     await once(queue.redis, "ready", { signal: AbortSignal.timeout(CONNECT_MS) }).catch(() => {});
     return queue;
   }
@@ -45,6 +46,7 @@ export class JobQueue {
     url: string,
     private readonly identity: string,
     private readonly store: CompileStore,
+    private readonly cache: JobCache,
     private readonly log: Log,
   ) {
     this.redis = connect(url, IMPATIENT);
@@ -74,10 +76,14 @@ export class JobQueue {
     });
   }
 
-  async submit(job: Job): Promise<void> {
-    await this.store.jobs.add(job);
+  /** Returns the job, which has finished already if its result was in the cache. */
+  async submit(job: Job): Promise<Job> {
+    const recalled = await this.cache.recall(job);
+    await this.store.jobs.add(recalled ?? job);
+    if (recalled) return recalled;
     try {
       await this.enqueue(job.id);
+      return job;
     } catch (cause) {
       // An add that timed out may still land. The worker then finds the job finished, and leaves it.
       const error = new QueueUnavailable(cause);
@@ -133,11 +139,8 @@ export class JobQueue {
   /** Queues again what Redis may have lost while it was away. Adding an id that it still holds does nothing. */
   private async restore(): Promise<void> {
     await this.redis.sadd(SERVED_STORES, this.identity);
-    const ids: string[] = [];
-    for (const status of ["queued", "running"] as const) {
-      for await (const { id } of this.store.jobs.find({ status })) ids.push(id);
-    }
-    for (const id of ids.reverse()) await this.enqueue(id);
+    const ids = await this.store.jobs.openIds();
+    for (const id of ids) await this.enqueue(id);
     if (ids.length) this.log.info({ count: ids.length }, "the store's unfinished jobs are queued");
   }
 }

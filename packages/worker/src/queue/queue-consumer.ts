@@ -2,10 +2,11 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isFinished } from "@passmill/store";
-import { Worker } from "bullmq";
+import { DelayedError, type Job as Entry, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { JobRunner } from "../job-runner.ts";
 import { abandonedJob, type CompileStore, type Job } from "../job-state.ts";
+import { Claims } from "./claims.ts";
 import {
   connect,
   finishedChannel,
@@ -20,6 +21,9 @@ import {
 
 /** How long a stopping worker that holds no job waits for Redis. */
 const FAREWELL_MS = 2000;
+/** How long a job is put back for when it cannot run yet. */
+const POSTPONE_MS = 500;
+const LEASE_MS = 30_000;
 
 export interface ConsumerSettings {
   readonly url: string;
@@ -34,6 +38,7 @@ export class QueueConsumer {
   private readonly redis: Redis;
   private readonly subscriber: Redis;
   private readonly worker: Worker;
+  private readonly claims: Claims;
   private readonly underWay = new Set<Promise<unknown>>();
 
   static async start(settings: ConsumerSettings): Promise<QueueConsumer> {
@@ -47,10 +52,11 @@ export class QueueConsumer {
     const { url, concurrency, log } = settings;
     this.redis = connect(url, PATIENT);
     logOutages(this.redis, log);
+    this.claims = new Claims(this.redis, identity, LEASE_MS);
     // BullMQ passes the signal only to a processor that declares three parameters.
     this.worker = new Worker(
       queueName(identity),
-      ({ id = "" }, _token, signal) => this.track(this.process(id, signal)),
+      (entry, token, signal) => this.track(this.take(entry, token, signal)),
       // A process that dies stalls every job that it held, so one stall is no proof that a job is to blame.
       { connection: this.redis, prefix: KEY_PREFIX, concurrency, maxStalledCount: 2 },
     );
@@ -87,17 +93,38 @@ export class QueueConsumer {
     return work.finally(() => this.underWay.delete(work));
   }
 
-  private async process(id: string, signal: AbortSignal | undefined): Promise<void> {
+  private async take(entry: Entry, token: string | undefined, signal: AbortSignal | undefined): Promise<void> {
+    if ((await this.process(entry.id ?? "", signal)) !== "later") return;
+    // This frees the job's place, and counts as no attempt.
+    await entry.moveToDelayed(Date.now() + POSTPONE_MS, token);
+    throw new DelayedError();
+  }
+
+  private async process(id: string, signal: AbortSignal | undefined): Promise<"later" | "done"> {
     const { store, runner } = this.settings;
-    const queued = await this.openJob(id);
-    if (!queued) return;
+    const job = await store.jobs.get(id);
+    if (!job) return "done";
+    const known = isFinished(job.status) ? job : await runner.cache.recall(job);
+    if (known) {
+      await this.finish(known);
+      return "done";
+    }
+    const key = runner.cache.keyOf(job);
+    const release = key ? await this.claims.take(key, id) : () => {};
+    if (!release) return "later";
+    await this.run(job, signal).finally(release);
+    return "done";
+  }
+
+  private async run(queued: Job, signal: AbortSignal | undefined): Promise<void> {
+    const { store, runner } = this.settings;
     const job = await store.jobs.update({ ...queued, status: "running", startedAt: new Date().toISOString() });
     if (isFinished(job.status)) return;
     try {
       await this.finish(await runner.run(job, { signal }));
     } catch (error) {
       // A cancelled job is aborted, and must not be tried again.
-      if (await this.openJob(id)) throw error;
+      if (await this.openJob(job.id)) throw error;
     }
   }
 
@@ -112,9 +139,12 @@ export class QueueConsumer {
   }
 
   private async finish(job: Job): Promise<void> {
-    const { id, name, status, compilation } = await this.settings.store.jobs.update(job);
+    const { id, name, status, compilation, cachedFrom } = await this.settings.store.jobs.update(job);
     const milliseconds = compilation && Math.round(compilation.milliseconds);
-    this.settings.log.info({ job: id, model: name, status, milliseconds }, "job finished");
+    this.settings.log.info(
+      { job: id, model: name, status, ...(cachedFrom ? { cachedFrom } : { milliseconds }) },
+      "job finished",
+    );
     this.redis.publish(finishedChannel(this.identity), id).catch(() => {});
   }
 

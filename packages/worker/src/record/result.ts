@@ -107,6 +107,10 @@ export class CompactResult {
 
   /** The file's bytes, in pieces that the caller may keep. */
   *stream(extension: string, inputPath: string): Generator<Uint8Array> {
+    for (const piece of filePieces(this.unpack().get(extension) ?? [], inputPath)) yield Buffer.from(piece);
+  }
+
+  unpack(): OutputFiles {
     const text = decompress(this.sections[0]);
     let offset = 0;
     const load = (segment: StoredSegment): Segment => {
@@ -119,7 +123,6 @@ export class CompactResult {
       offset += segment;
       return text.subarray(offset - segment, offset);
     };
-    const files = new Map([...this.files].map(([name, segments]) => [name, segments.map(load)]));
-    for (const piece of filePieces(files.get(extension) ?? [], inputPath)) yield Buffer.from(piece);
+    return new Map([...this.files].map(([name, segments]) => [name, segments.map(load)]));
   }
 }
