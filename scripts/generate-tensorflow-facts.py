@@ -34,7 +34,9 @@ def signature(op):
     }
     inputs, outputs = [argument(a, False) for a in op.input_arg], [argument(a, True) for a in op.output_arg]
     flags = op.is_stateful + 2 * any("func" in a.type for a in op.attr)
-    return op.name + json.dumps([inputs, outputs, defaults, flags], separators=(",", ":"))
+    derived = {name for a in [*op.input_arg, *op.output_arg] for name in (a.type_attr, a.type_list_attr, a.number_attr)}
+    required = [a.name for a in op.attr if a.name not in defaults and a.name not in derived]
+    return op.name + json.dumps([inputs, outputs, defaults, flags, *required], separators=(",", ":"))
 
 
 def add_file(files, descriptor):

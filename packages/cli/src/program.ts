@@ -1,5 +1,6 @@
 /** The commands and their flags. Each command's code is loaded only when it runs. */
 
+import { OPTION_SPECS } from "@passmill/worker/options";
 import { Command, CommanderError, Option } from "commander";
 import { EXIT } from "./command-error.ts";
 import {
@@ -28,7 +29,10 @@ export async function run(args: readonly string[]): Promise<number> {
     .command("compile")
     .description("compile models, here or on a farm")
     .argument("<input...>", "a model, a folder to search for models, or a manifest (.yaml or .json)")
-    .requiredOption("-o, --output <dir>", "where to write NAME.mlir, and NAME.safetensors if variables are written");
+    .requiredOption(
+      "-o, --output <dir>",
+      "where to write NAME.mlir, and NAME.safetensors for written variables or external weights",
+    );
   for (const flag of compileOptionFlags()) compile.addOption(flag);
   compile
     .addOption(threadsFlag())
@@ -39,6 +43,23 @@ export async function run(args: readonly string[]): Promise<number> {
     .action(async (inputs, flags) => {
       status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(compile));
     });
+
+  program
+    .command("inspect")
+    .description("list a model's signatures, inputs, outputs, variables and ops, and whether each op is supported")
+    .argument("<model>", "a SavedModel folder, or a .pb, .pbtxt or .mlir file")
+    .option(OPTION_SPECS.tags.flag, OPTION_SPECS.tags.help)
+    .addOption(jsonFlag("print JSON"))
+    .action(async (model, flags) => {
+      status = await (await import("./commands/inspect.ts")).inspect(model, flags);
+    });
+
+  program
+    .command("ops")
+    .description("list the TensorFlow ops that are supported, and how")
+    .addOption(jsonFlag("print JSON"))
+    .addOption(new Option("--markdown", "print the page docs/ops.md").conflicts("json"))
+    .action(async (flags) => (await import("./commands/ops.ts")).ops(flags));
 
   program
     .command("show")

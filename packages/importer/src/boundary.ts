@@ -25,7 +25,7 @@ export function tensorName(input: string): string {
   return input.includes(":") ? input : `${input}:0`;
 }
 
-export function isPlaceholder({ op }: Node): boolean {
+export function isPlaceholder({ op }: Pick<Node, "op">): boolean {
   return op === "Placeholder" || op === "PlaceholderV2";
 }
 

@@ -20,4 +20,5 @@ export async function openModel(files: ModelFiles, options: Omit<OpenOptions, "t
   const textFormat: TextFormat | undefined = isText ? await import("./proto/text-format.ts") : undefined;
   return (isFolder ? openSavedModel : openGraphDef)(files, { ...options, textFormat });
 }
-export { isTensorFlowOp } from "./spellings.ts";
+export { TENSORFLOW_VERSION } from "./generated/signatures.ts";
+export * from "./spellings.ts";

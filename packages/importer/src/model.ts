@@ -26,6 +26,8 @@ export interface Model {
   readonly graph: GraphDef;
   /** Undefined for a GraphDef. */
   readonly signatures: ReadonlyMap<string, SignatureDef> | undefined;
+  /** The tags of each of a SavedModel's graphs, with commas between, and this one's first. */
+  readonly tags?: readonly string[];
   /** The nodes that TensorFlow runs after it has restored the variables. */
   readonly initializers: readonly string[];
   /** The saved value of a variable's node. */
@@ -97,7 +99,7 @@ export function openGraphDef(files: ModelFiles, { textFormat }: OpenOptions): Mo
 export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: OpenOptions): Model {
   const name = savedModelFile(files);
   const wire = wireOf(files, name, "SavedModel", textFormat);
-  const meta = chooseMetaGraph(wire, tags);
+  const [meta, allTags] = chooseMetaGraph(wire, tags);
   let opList: Map<string, Span> | undefined;
   const graph = new GraphDef(wire, wire.at(meta, 2), textFormat ? undefined : files.open(name), () => {
     opList ??= new Map(wire.spans(wire.at(meta, 1, 2), 1).map((op) => [wire.textOf(wire.at(op, 1)), op]));
@@ -130,23 +132,21 @@ export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: 
     checkpoint ??= new Checkpoint(files, name.replace(/saved_model\.\w+$/, "variables/variables"), verify);
     return checkpoint.read(saved.key, saved.slice);
   };
-  return { graph, signatures, initializers, savedValue };
+  return { graph, signatures, tags: allTags, initializers, savedValue };
 }
 
-function chooseMetaGraph(wire: Wire, tags: readonly string[] | undefined): Span {
+function chooseMetaGraph(wire: Wire, tags: readonly string[] | undefined): [Span, tags: string[]] {
   const metas = wire.spans(wire.whole, 2);
   if (!metas.length) corrupt(`${wire.label} holds no graph`);
   const spell = (list: readonly string[]): string => [...new Set(list)].sort().join(",");
   const offered = metas.map((meta) => spell(wire.spans(wire.at(meta, 1), 4).map((tag) => wire.textOf(tag))));
   const wanted = spell(tags ?? ["serve"]);
   const chosen = metas[offered.indexOf(wanted)] ?? (!tags && metas.length === 1 ? metas[0] : undefined);
-  return (
-    chosen ??
-    refuse(
-      "no-entry",
-      "input",
-      `the model has no graph with the tags '${wanted}'`,
-      `Pass --tags with one of: ${offered.map((it) => `'${it}'`).join(", ")}.`,
-    )
+  if (chosen) return [chosen, [...new Set([offered[metas.indexOf(chosen)], ...offered])]];
+  return refuse(
+    "no-entry",
+    "input",
+    `the model has no graph with the tags '${wanted}'`,
+    `Pass --tags with one of: ${offered.map((it) => `'${it}'`).join(", ")}.`,
   );
 }

@@ -9,7 +9,7 @@ import type { Template } from "./templates.ts";
 const { controlType } = tf_executor;
 const CONTROL_FLOW = /^(Ref)?(Switch|Merge|Enter|Exit|NextIteration)$|^(_SwitchN|LoopCond|ControlTrigger)$/;
 
-export function isControlFlow({ op }: Node): boolean {
+export function isControlFlow({ op }: Pick<Node, "op">): boolean {
   return CONTROL_FLOW.test(op);
 }
 

@@ -1,7 +1,7 @@
 /** TensorFlow 1's reference variables become resource variables, so that passes know only one kind. */
 
 import { tf } from "@passmill/dialects";
-import { opNamed, type Rewriter, type Type, tensorType, type Value } from "@passmill/ir";
+import { type OpDefinition, opNamed, type Rewriter, type Type, tensorType, type Value } from "@passmill/ir";
 import { refuse } from "../errors.ts";
 import type { Node } from "./graph-def.ts";
 import type { Template } from "./templates.ts";
@@ -10,9 +10,11 @@ const RENAMED: Readonly<Record<string, string>> = {
   Assign: "AssignVariableOp",
   AssignAdd: "AssignAddVariableOp",
   AssignSub: "AssignSubVariableOp",
+  IsVariableInitialized: "VarIsInitializedOp",
+  RefIdentity: "Identity",
 };
 
-export function isVariable({ op }: Node): boolean {
+export function isVariable({ op }: Pick<Node, "op">): boolean {
   return op === "VarHandleOp" || isReferenceVariable(op);
 }
 
@@ -24,6 +26,11 @@ export function readReference(rewriter: Rewriter, resource: Value, element: Type
   return rewriter.value(tf.ReadVariableOp, { resource }, tensorType(undefined, element));
 }
 
+/** The op that does to a resource what `op` does to a reference. It is unregistered if there is none. */
+export function resourceTwin(op: string): OpDefinition {
+  return opNamed(`tf.${RENAMED[op] ?? `Resource${op}`}`);
+}
+
 /** Builds the resource twin of an op that takes references. An op that updates one gives that reference back. */
 export function useReferences(
   rewriter: Rewriter,
@@ -32,9 +39,9 @@ export function useReferences(
   operands: Value[],
 ): Value[] {
   const [resource] = operands;
-  if (node.op === "RefIdentity") return [resource];
-  if (node.op === "IsVariableInitialized") return [rewriter.value(tf.VarIsInitializedOp, { resource })];
-  const twin = opNamed(`tf.${RENAMED[node.op] ?? `Resource${node.op}`}`);
+  const twin = resourceTwin(node.op);
+  if (twin === tf.Identity) return [resource];
+  if (twin === tf.VarIsInitializedOp) return [rewriter.value(tf.VarIsInitializedOp, { resource })];
   if (!twin.isRegistered) {
     refuse(
       "no-lowering",

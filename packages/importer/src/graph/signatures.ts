@@ -19,6 +19,8 @@ export interface Signature {
   readonly inputs: readonly Argument[];
   readonly outputs: readonly Argument[];
   readonly defaults: readonly (readonly [name: string, value: Attribute])[];
+  /** The attributes with no default, but for those that give an argument's type or count. */
+  readonly required: readonly string[];
   readonly isStateful: boolean;
   readonly takesFunctions: boolean;
 }
@@ -33,7 +35,7 @@ export function builtinSignature(op: string): Signature | undefined {
   if (signature) return signature;
   const at = /^\w+$/.test(op) ? SIGNATURES.indexOf(`\n${op}[`) : -1;
   if (at < 0) return undefined;
-  const [inputs, outputs, defaults, flags]: [Row[], Row[], Record<string, string>, number] = JSON.parse(
+  const [inputs, outputs, defaults, flags, ...required]: [Row[], Row[], Record<string, string>, number, ...string[]] = JSON.parse(
     SIGNATURES.slice(at + 1 + op.length, SIGNATURES.indexOf("\n", at + 1)),
   );
   const argument = ([name, type, count = "", bits = 0]: Row): Argument => ({
@@ -51,6 +53,7 @@ export function builtinSignature(op: string): Signature | undefined {
       const value = readAttrValue(wire, wire.whole);
       return value ? [[name, value] as const] : [];
     }),
+    required,
     isStateful: (flags & 1) > 0,
     takesFunctions: flags > 1,
   };
@@ -66,7 +69,7 @@ export function readSignature(wire: Wire, message: Span): Signature {
     if (field === 2 || field === 3) (field === 2 ? inputs : outputs).push(readArgument(wire, wire.span()));
     else if (field === 17) isStateful = wire.int() !== 0;
   });
-  return { inputs, outputs, defaults: [], isStateful, takesFunctions: false };
+  return { inputs, outputs, defaults: [], required: [], isStateful, takesFunctions: false };
 }
 
 function readArgument(wire: Wire, message: Span): Argument {

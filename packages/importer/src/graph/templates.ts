@@ -38,7 +38,7 @@ export interface Template {
 /** Longer attributes hold constants, which seldom repeat. */
 const MAX_SHARED_BYTES = 512;
 const MAX_TENSORS = 1 << 20;
-const CONTROL_FLOW = /^(Stateless)?(If|While|Case)$/;
+export const CONTROL_FLOW = /^(Stateless)?(If|While|Case)$/;
 
 export class Templates {
   // A model has thousands of nodes and few kinds of them, so most nodes' attributes are never decoded.

@@ -6,41 +6,40 @@ import { sizedByData } from "./sized-by-data.ts";
 import { supportOf } from "./support.ts";
 
 const CUT = "cut it off with --inputs or --outputs";
-const STRINGS = "strings";
 const STRINGS_REMEDY = `Work on strings outside the model, so that it takes and gives only numbers: ${CUT}.`;
 
 /** What TensorFlow's unsupported ops have in common, by their names. The first that matches counts. */
-const FAMILIES: readonly [names: RegExp, code: string, cause: string, remedy: string][] = [
-  [
-    /^tf\.XlaCallModule$/,
-    "xla-call-module",
-    "embeds a StableHLO module as MLIR bytecode, which Passmill does not read",
-    "Export StableHLO from where that module was made, such as with jax.export.",
-  ],
-  [
-    /^tf\.(Anonymous)?(Mutable)?(Dense)?HashTable|^tf\.(LookupTable|InitializeTable)/,
-    "hash-table",
-    "uses a lookup table, which HLO has no form for",
-    `Look the keys up outside the model and ${CUT}. For integer keys, tf.gather from a constant does the same.`,
-  ],
-  [
-    /^tf\.((De|En)code(?!Base64)|Parse|ReadFile|WriteFile|AudioSpectrogram|Mfcc)/,
-    "host-op",
-    "decodes, encodes or prepares data, which TensorFlow does only on the host, and has no lowering to HLO",
-    `Do this step outside the model: ${CUT}.`,
-  ],
-  [
-    /^tf\.(Eager)?PyFunc/,
-    "python-function",
-    "calls Python code, which is not in the model's files",
-    `Write that function with TensorFlow ops, or ${CUT}.`,
-  ],
-  [
-    /^tf\.\w*(Dataset|Iterator|Queue|Reader)/,
-    "input-pipeline",
-    "is part of an input pipeline, which runs on the host",
-    "Feed the tensors that the pipeline gives with --inputs.",
-  ],
+const FAMILIES: readonly { names: RegExp; code: string; cause: string; remedy: string }[] = [
+  {
+    names: /^tf\.XlaCallModule$/,
+    code: "xla-call-module",
+    cause: "embeds a StableHLO module as MLIR bytecode, which Passmill does not read",
+    remedy: "Export StableHLO from where that module was made, such as with jax.export.",
+  },
+  {
+    names: /^tf\.(Anonymous)?(Mutable)?(Dense)?HashTable|^tf\.(LookupTable|InitializeTable)/,
+    code: "hash-table",
+    cause: "uses a lookup table, which HLO has no form for",
+    remedy: `Look the keys up outside the model and ${CUT}. For integer keys, tf.gather from a constant does the same.`,
+  },
+  {
+    names: /^tf\.((De|En)code(?!Base64)|Parse|ReadFile|WriteFile|AudioSpectrogram|Mfcc)/,
+    code: "host-op",
+    cause: "decodes, encodes or prepares data, which TensorFlow does only on the host, and has no lowering to HLO",
+    remedy: `Do this step outside the model: ${CUT}.`,
+  },
+  {
+    names: /^tf\.(Eager)?PyFunc/,
+    code: "python-function",
+    cause: "calls Python code, which is not in the model's files",
+    remedy: `Write that function with TensorFlow ops, or ${CUT}.`,
+  },
+  {
+    names: /^tf\.\w*(Dataset|Iterator|Queue|Reader)/,
+    code: "input-pipeline",
+    cause: "is part of an input pipeline, which runs on the host",
+    remedy: "Feed the tensors that the pipeline gives with --inputs.",
+  },
 ];
 
 const SELECTIONS = /^tf\.(Where$|Unique|ListDiff|SparseFillEmptyRows$|NonMaxSuppression|RaggedRange|RaggedGather)/;
@@ -58,9 +57,9 @@ export function refusalFor(op: Operation): Refusal {
   const refusal = (code: string, cause: string, remedy: string): Refusal =>
     new Refusal(code, "unsupported", cause, remedy);
   const support = supportOf(op.definition);
-  const family = support ? undefined : FAMILIES.find(([names]) => names.test(op.name));
-  if (family) return refusal(family[1], family[2], family[3]);
-  if (touchesStrings(op)) return refusal(STRINGS, "works on strings, which HLO has no type for", STRINGS_REMEDY);
+  const family = support ? undefined : FAMILIES.find(({ names }) => names.test(op.name));
+  if (family) return refusal(family.code, family.cause, family.remedy);
+  if (touchesStrings(op)) return refusal("strings", "works on strings, which HLO has no type for", STRINGS_REMEDY);
   if (SELECTIONS.test(op.name)) return sizedByData();
   if (support?.how === "folded") {
     const cause = "can only be computed at compile time, and its operands are not constants that allow that";
@@ -85,7 +84,7 @@ export function onlyMovesStrings(op: Operation): boolean {
 /** The error for one of the entry's inputs or outputs. */
 export function stringsAt(port: string, { location }: Pick<Diagnostic, "location">): Diagnostic {
   const message = `${port} holds strings, which HLO has no type for`;
-  return { severity: "error", code: STRINGS, fault: "unsupported", message, remedy: STRINGS_REMEDY, location };
+  return { severity: "error", code: "strings", fault: "unsupported", message, remedy: STRINGS_REMEDY, location };
 }
 
 /** Restates an error at an op that is not TensorFlow's own. Only the importer knows which those are. */

@@ -58,7 +58,7 @@ function makeEntry(program: Program, signature: string, graph: CallGraph): Map<s
   const { symbols, module } = program;
   const renames = new Map<string, string>();
   const initializers = module.body.ops().filter((op) => tf_saved_model.session_initializer.is(op));
-  const initializing = initializers.flatMap((op) => tf_saved_model.session_initializer.view(op).initializers);
+  const initializing = initializerNames(module);
   const entry = choose(program, signature, initializing);
   if (!entry) return renames;
   const name = symbolName(entry);
@@ -90,7 +90,12 @@ export function refuseRecursion(): never {
   return unsupported("recursion", "calls itself, which HLO cannot express", "Write the recursion as a loop.");
 }
 
-function exportedNames(fn: Operation): string[] {
+/** The functions that TensorFlow runs when it loads the model. They are public, but are not signatures. */
+export function initializerNames(module: Operation): string[] {
+  return module.body.ops().flatMap((op) => tf_saved_model.session_initializer.match(op)?.initializers ?? []);
+}
+
+export function exportedNames(fn: Operation): string[] {
   const names = fn.attributes.get(EXPORTED_NAMES);
   return names?.kind === "array" ? names.elements.flatMap((name) => (name.kind === "string" ? [name.value] : [])) : [];
 }
@@ -137,7 +142,7 @@ function hide(fn: Operation): void {
 }
 
 /** The name of a signature's input or output. One that is placed by position, or nested, has none. */
-function nameOf(attributes: DictionaryAttr): string | undefined {
+export function signatureName(attributes: DictionaryAttr): string | undefined {
   const path = attributes.get(INDEX_PATH);
   const [only] = path?.kind === "array" && path.elements.length === 1 ? path.elements : [];
   return only?.kind === "string" ? only.value : undefined;
@@ -147,15 +152,15 @@ function nameOf(attributes: DictionaryAttr): string | undefined {
 function orderOf(lists: readonly DictionaryAttr[]): number[] {
   const places = lists.map((_, i) => i);
   const free = places.filter((i) => boundSymbol(lists[i]) === undefined);
-  const keys = lists.map((list) => stringToBytes(nameOf(list) ?? ""));
-  if (free.every((i) => nameOf(lists[i]) !== undefined)) free.sort((a, b) => Buffer.compare(keys[a], keys[b]));
+  const keys = lists.map((list) => stringToBytes(signatureName(list) ?? ""));
+  if (free.every((i) => signatureName(lists[i]) !== undefined)) free.sort((a, b) => Buffer.compare(keys[a], keys[b]));
   return [...free, ...places.filter((i) => boundSymbol(lists[i]) !== undefined)];
 }
 
 function sortByName(fn: Operation): void {
   const [inputs, outputs] = (["arg_attrs", "res_attrs"] as const).map((side) =>
     signatureAttributes(fn, side).map((list) => {
-      const name = nameOf(list);
+      const name = signatureName(list);
       return name === undefined ? list : list.with(NAME, stringAttr(name));
     }),
   );

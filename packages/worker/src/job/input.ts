@@ -17,6 +17,11 @@ import type { CompileTask } from "../compile-task.ts";
 /** An unknown op is not a mistake in the text: it is one more blocker, for legalization to report with the rest. */
 const PARSING = { allowUnregistered: true };
 
+/** Whether it is for the importer to read, and not the MLIR parser. */
+export function isGraphFile({ isFolder, label }: ModelFiles): boolean {
+  return isFolder || /^\.(pb|pbtxt)$/i.test(extname(label));
+}
+
 export class Input {
   readonly files: ModelFiles;
   private source: Source | undefined;
@@ -31,7 +36,7 @@ export class Input {
   async open(verify: boolean): Promise<void> {
     const { files } = this;
     const { signature, tags, inputs = "", outputs, bind = "" } = this.task.options;
-    if (!files.isFolder && !/^\.(pb|pbtxt)$/i.test(extname(files.label))) return;
+    if (!isGraphFile(files)) return;
     const { importModel, openModel } = await import("@passmill/importer");
     try {
       const model = await openModel(files, { tags: tags === undefined ? undefined : splitList(tags), verify });

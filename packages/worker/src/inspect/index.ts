@@ -1,0 +1,3 @@
+export type { Support } from "@passmill/passes";
+export * from "./model.ts";
+export * from "./ops.ts";
