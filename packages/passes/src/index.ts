@@ -1,6 +1,6 @@
 import "@passmill/dialects";
 
-export { namingCustomOps, refusalFor } from "./blockers/causes.ts";
+export { namingCustomOps, refusalFor, withoutCut } from "./blockers/causes.ts";
 export * from "./blockers/cut.ts";
 export * from "./blockers/support.ts";
 export * from "./blockers/survey.ts";

@@ -129,7 +129,7 @@ describe("a module that is split over threads", () => {
   test("fails as it does on one thread", async () => {
     const broken = experts(30, "tf.NoSuchOp");
     const [one, three] = [await compile(broken), await compile(broken, { threads: 3 })];
-    expect(one.diagnostics).toMatchObject([{ code: "no-lowering", op: "tf.NoSuchOp" }]);
+    expect(one.diagnostics).toMatchObject([{ code: "custom-op", op: "tf.NoSuchOp" }]);
     expect(three.diagnostics).toEqual(one.diagnostics);
     expect(three.result).toBeUndefined();
   });

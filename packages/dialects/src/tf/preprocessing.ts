@@ -83,5 +83,5 @@ export const LookupTableFindV2 = defineOp("tf.LookupTableFindV2", {
   // A table of vectors has a default that is one.
   infer: ({ keys, default_value }) =>
     tensorType(default_value.shape?.length === 0 ? keys.shape : undefined, default_value.element),
-  effects: () => "unknown",
+  effects: ({ table }) => [{ action: "read", on: table }],
 });

@@ -2,10 +2,10 @@
 
 import { tf } from "@passmill/dialects";
 import { type Diagnostic, type Operation, Refusal, registeredOp, type Value } from "@passmill/ir";
-import { sizedByData } from "./sized-by-data.ts";
+import { commandText } from "../entry/input-specs.ts";
+import { CUT, sizedByData } from "./sized-by-data.ts";
 import { supportOf } from "./support.ts";
 
-const CUT = "cut it off with --inputs or --outputs";
 const STRINGS_REMEDY = `Work on strings outside the model, so that it takes and gives only numbers: ${CUT}.`;
 
 /** What TensorFlow's unsupported ops have in common, by their names. The first that matches counts. */
@@ -89,10 +89,17 @@ export function stringsAt(port: string, { location }: Pick<Diagnostic, "location
 
 /** Restates an error at an op that is not TensorFlow's own. Only the importer knows which those are. */
 export function namingCustomOps(diagnostic: Diagnostic, isTensorFlowOp: (name: string) => boolean): Diagnostic {
-  const { op, fault, location } = diagnostic;
+  const { op, fault, location, flags } = diagnostic;
   if (fault !== "unsupported" || !op?.startsWith("tf.") || registeredOp(op) || isTensorFlowOp(op.slice(3)))
     return diagnostic;
   const cause = "is a custom op, or is newer than Passmill: the model's files do not say what it computes";
   const remedy = `Write it with standard TensorFlow ops and export the model again, or ${CUT}.`;
-  return new Refusal("custom-op", "unsupported", cause, remedy).at({ name: op, location });
+  const error = new Refusal("custom-op", "unsupported", cause, remedy).at({ name: op, location });
+  return flags ? { ...error, flags, remedy: `${remedy} It does not run with: ${commandText(flags)}` } : error;
+}
+
+/** For a model that has no cut: the error, with that way out taken from its remedy. */
+export function withoutCut(error: Diagnostic): Diagnostic {
+  const remedy = error.remedy?.replace(new RegExp(`(: |, or | and )${CUT}`), "");
+  return remedy === error.remedy ? error : { ...error, remedy };
 }

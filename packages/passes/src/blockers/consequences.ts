@@ -59,8 +59,8 @@ export class Blockers {
     if (refusal instanceof UnknownRefusal) {
       const { causes, flags } = refusal.explanation;
       if (causes.some((cause) => this.isRefused(cause))) return true;
-      // An unknown that has been traced to an input is there with or without the earlier blocker.
-      if (flags) return isBlocked && this.remedies.has(remedy);
+      // A size or a value that has been traced to an input is unknown with or without the earlier blocker.
+      if (flags && code !== "unknown-rank") return isBlocked && this.remedies.has(remedy);
     }
     if (support.how === "folded" && code === "data-dependent-shape") return false;
     return isBlocked && (UNKNOWN_CODES.includes(code) || code === "unsupported-type" || code === "strings");

@@ -51,7 +51,16 @@ export function findCut(module: Operation, pipeline: readonly Step[], errors: re
   );
   if (failureOf(program, [...flat, ...pipelineOf("tf-shape-inference{specialize}")])) return undefined;
   const entry = program.symbols.function(ENTRY);
-  return entry && new Cutter(program, entry, errors).cut();
+  return entry && (new Cutter(program, entry, errors).cut() ?? withoutStringOutputs(entry));
+}
+
+/** Where one call computes everything, leaving out its strings may still leave their ops unused. */
+function withoutStringOutputs(entry: Operation): Cut | undefined {
+  const returned = entry.body.terminator.operands;
+  const names = signatureAttributes(entry, "res_attrs").map((list) => list.string(NAME));
+  const outputs = names.flatMap((name, i) => (name === undefined || isStrings(returned[i]) ? [] : [name]));
+  const keptInputs = signatureAttributes(entry, "arg_attrs").map(inputNames);
+  return outputs.length && outputs.length < names.length ? { inputs: [], keptInputs, outputs } : undefined;
 }
 
 class Cutter {

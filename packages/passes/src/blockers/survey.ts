@@ -46,7 +46,8 @@ const LEFT_BEHIND: readonly string[] = ["not-decomposed", "unsupported-type"];
 /** What a pass says when something that it needs is unknown, which an unsupported op before it may be the cause of. */
 const FOLLOWING: readonly string[] = [
   ...UNKNOWN_CODES,
-  ...["unknown-element-shape", "unbounded-list", "unknown-list", "unknown-variable", "variable-use"],
+  ...["unknown-element-shape", "unbounded-list", "unknown-list", "list-escapes"],
+  ...["unknown-variable", "variable-use", "variable-escapes"],
 ];
 
 /** Runs the steps from the place `from`. Undefined if none fails. */

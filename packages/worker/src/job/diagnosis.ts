@@ -11,6 +11,7 @@ import {
   inputText,
   namingCustomOps,
   parseInputs,
+  withoutCut,
 } from "@passmill/passes";
 import type { CompileTask } from "../compile-task.ts";
 import type { Input } from "./input.ts";
@@ -34,11 +35,12 @@ export async function diagnose(
   const obstacles = errors.filter(({ flags }) => !flags);
   const mayCut = input.isGraph && obstacles.length > 0 && obstacles.every(({ fault }) => fault === "unsupported");
   const cut = mayCut ? findCut(input.read(), steps, obstacles) : undefined;
-  return [...errors, ...(cut ? await offer(task, cut) : [])];
+  const note = cut && (await offer(task, cut));
+  return note ? [...errors, note] : errors.map(withoutCut);
 }
 
 /** The note that gives the cut's flags, if a trial shows that the model compiles with them. */
-async function offer(task: CompileTask, cut: Cut): Promise<Diagnostic[]> {
+async function offer(task: CompileTask, cut: Cut): Promise<Diagnostic | undefined> {
   const { options } = task;
   const isKept = (name: string): boolean =>
     cut.keptInputs.flat().some((kept) => kept.replace(/:0$/, "") === name.replace(/:0$/, ""));
@@ -53,7 +55,7 @@ async function offer(task: CompileTask, cut: Cut): Promise<Diagnostic[]> {
     const bind = [options.bind ?? "", ...bindings].join(",");
     const left = await errorsWith(task, { ...options, inputs: inputsText(), outputs, bind });
     if (!left.length) break;
-    if (examples === MAX_TRIALS || left.some(({ flags }) => !flags)) return [];
+    if (examples === MAX_TRIALS || left.some(({ flags }) => !flags)) return undefined;
     const [flag, value] = left[0].flags ?? [];
     if (flag === "--bind") bindings.push(value);
     else for (const input of parseInputs(value)) inputs.set(input.name.replace(/:0$/, ""), input);
@@ -67,14 +69,12 @@ async function offer(task: CompileTask, cut: Cut): Promise<Diagnostic[]> {
     ? "the rest compiles, but check these shapes and values: some are examples"
     : "the rest compiles";
   const instead = options.inputs || options.outputs ? ", in place of the --inputs and --outputs that you gave" : "";
-  return [
-    {
-      severity: "note",
-      code: "cut",
-      message: `the blockers lie only at the graph's ends; with those cut off, ${rest}`,
-      remedy: `Do that part outside the model, and pass${instead}: ${commandText(flags)}`,
-      flags,
-      location: UNKNOWN_LOCATION,
-    },
-  ];
+  return {
+    severity: "note",
+    code: "cut",
+    message: `the blockers lie only at the graph's ends; with those cut off, ${rest}`,
+    remedy: `Do that part outside the model, and pass${instead}: ${commandText(flags)}`,
+    flags,
+    location: UNKNOWN_LOCATION,
+  };
 }
