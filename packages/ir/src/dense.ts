@@ -81,7 +81,10 @@ export class DenseAttr {
   /** `dense<...>` without the type. */
   valueText(): string {
     const { handle, count, element } = this;
-    if (handle) return `dense_handle<${quote(handle.source.name)}, ${handle.offset}, ${handle.encoding}>`;
+    if (handle) {
+      const scale = handle.scale ? `, ${handle.scale.run}, "${handle.scale.factors}"` : "";
+      return `dense_handle<${quote(handle.source.name)}, ${handle.offset}, ${handle.encoding}${scale}>`;
+    }
     if (count === 0) return "dense<>";
     const bytes = this.storedBytes();
     if (!this.isSplat && count > DECIMAL_ELEMENTS && hasHexForm(element)) {

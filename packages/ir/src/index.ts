@@ -33,4 +33,5 @@ export * from "./symbols.ts";
 export * from "./tally.ts";
 export * from "./types.ts";
 export * from "./verifier.ts";
+export * from "./weight-scale.ts";
 export * from "./weights.ts";

@@ -2,6 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
+import { scalerOf, type WeightScale } from "./weight-scale.ts";
 
 /** Constants of more bytes than this are handles. */
 export const INLINE_BYTES = 1024;
@@ -69,25 +70,52 @@ export interface WeightHandle {
   readonly offset: number;
   readonly byteLength: number;
   readonly encoding: "raw" | "hex";
+  /** Applied to the source's elements as they are read. */
+  readonly scale?: WeightScale;
 }
 
 // Node's hex codec is three times as fast on pieces that fit the CPU's cache as on a whole tensor.
 const PIECE_BYTES = 32 * 1024;
 
-export function readWeights({ source, offset, byteLength, encoding }: WeightHandle): Uint8Array {
-  if (encoding === "raw" && source instanceof MemorySource) return source.bytes.subarray(offset, offset + byteLength);
+/** Fills `target`, which is aligned, with the weights' bytes from `start`, which is where an element starts. */
+type Reader = (start: number, target: Uint8Array) => void;
+
+function readerOf({ source, offset, byteLength, encoding, scale }: WeightHandle): Reader {
+  const applyScale = scale && scalerOf(scale);
+  const digits = Buffer.allocUnsafe(encoding === "hex" ? 2 * Math.min(byteLength, PIECE_BYTES) : 0);
+  return (start, target) => {
+    if (encoding === "raw") source.read(offset + start, target);
+    else {
+      const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
+      for (let done = 0; done < target.length; done += PIECE_BYTES) {
+        const piece = digits.subarray(0, 2 * Math.min(target.length - done, PIECE_BYTES));
+        source.read(offset + 2 * (start + done), piece);
+        bytes.write(piece.toString("latin1"), done, "hex");
+      }
+    }
+    applyScale?.(start / 4, new Float32Array(target.buffer, target.byteOffset, target.length / 4));
+  };
+}
+
+export function readWeights(handle: WeightHandle): Uint8Array {
+  const { source, offset, byteLength, encoding, scale } = handle;
+  if (encoding === "raw" && !scale && source instanceof MemorySource)
+    return source.bytes.subarray(offset, offset + byteLength);
   const bytes = Buffer.allocUnsafeSlow(byteLength);
-  if (encoding === "raw") {
-    source.read(offset, bytes);
-    return bytes;
-  }
-  const digits = Buffer.allocUnsafe(2 * Math.min(byteLength, PIECE_BYTES));
-  for (let done = 0; done < byteLength; done += PIECE_BYTES) {
-    const piece = digits.subarray(0, 2 * Math.min(byteLength - done, PIECE_BYTES));
-    source.read(offset + 2 * done, piece);
-    bytes.write(piece.toString("latin1"), done, "hex");
-  }
+  readerOf(handle)(0, bytes);
   return bytes;
+}
+
+/** The bytes of weights, a piece at a time. Each piece is overwritten by the next. */
+export function* rawPieces(handle: WeightHandle): Generator<Uint8Array> {
+  const { byteLength } = handle;
+  const bytes = new Uint8Array(Math.min(byteLength, 32 * PIECE_BYTES));
+  const read = readerOf(handle);
+  for (let done = 0; done < byteLength; done += bytes.length) {
+    const piece = bytes.subarray(0, byteLength - done);
+    read(done, piece);
+    yield piece;
+  }
 }
 
 const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
@@ -96,16 +124,19 @@ const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
 let hexQuads: Uint32Array | undefined;
 
 /** The hex digits of weights, a piece at a time. Each piece is overwritten by the next. */
-export function* hexPieces({ source, offset, byteLength, encoding }: WeightHandle): Generator<Uint8Array> {
+export function* hexPieces(handle: WeightHandle): Generator<Uint8Array> {
+  const { source, offset, byteLength } = handle;
+  const isSpelled = handle.encoding === "hex" && !handle.scale;
+  const read = readerOf(handle);
   const step = Math.min(byteLength + (byteLength & 1), 8 * PIECE_BYTES);
   const digits = new Uint8Array(2 * step);
-  const bytes = new Uint8Array(encoding === "raw" ? step : 0);
+  const bytes = new Uint8Array(isSpelled ? 0 : step);
   for (let done = 0; done < byteLength; done += step) {
     const count = Math.min(byteLength - done, step);
-    if (encoding === "hex") {
+    if (isSpelled) {
       source.read(offset + 2 * done, digits.subarray(0, 2 * count));
     } else {
-      source.read(offset + done, bytes.subarray(0, count));
+      read(done, bytes.subarray(0, count));
       spellHex(new Uint16Array(bytes.buffer, 0, Math.ceil(count / 2)), new Uint32Array(digits.buffer));
     }
     yield digits.subarray(0, 2 * count);

@@ -5,6 +5,7 @@ import { DenseAttr, denseFromBytes, denseFromHandle } from "../dense.ts";
 import { elementSize, scalarCodec, viewOf } from "../scalars.ts";
 import { nameText } from "../strings.ts";
 import { elementCount, isStatic, sameShape, shapeText, type TensorType, type VectorType } from "../types.ts";
+import type { WeightScale } from "../weight-scale.ts";
 import { MemorySource, readWeights, type WeightHandle } from "../weights.ts";
 import { scanLiteral, writeLiteral } from "./numbers.ts";
 import { Char, type Scanner } from "./scanner.ts";
@@ -43,10 +44,17 @@ export function parseDenseHandle(scanner: Scanner): Attribute {
   const offset = scanner.integer();
   scanner.expect(",");
   const encoding = scanner.word() === "hex" ? "hex" : "raw";
+  const scale = scanner.take(",") ? parseWeightScale(scanner) : undefined;
   scanner.expect(">");
   const type = parseShapedType(scanner);
   const byteLength = elementCount(type.shape) * elementSize(type.element);
-  return new DenseAttr(type, { source, offset, byteLength, encoding }, false);
+  return new DenseAttr(type, { source, offset, byteLength, encoding, scale }, false);
+}
+
+function parseWeightScale(scanner: Scanner): WeightScale {
+  const run = scanner.integer();
+  scanner.expect(",");
+  return { run, factors: scanner.string() };
 }
 
 /** After the word `array`. */

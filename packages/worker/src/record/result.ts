@@ -9,13 +9,12 @@ import {
   FileSource,
   hexPieces,
   MemorySource,
-  readWeights,
+  rawPieces,
   type WeightHandle,
 } from "@passmill/ir/weights";
 import { compress, decompress, type Format, openContainer, packContainer } from "./container.ts";
 
 const RESULT: Format = { name: "passmill-result", version: 1 };
-const RAW_PIECE_BYTES = 1 << 20;
 
 export interface WeightSegment extends Omit<WeightHandle, "source"> {
   /** A file by its path within the input ("." for the input itself), or the bytes of weights that the compiler made. */
@@ -31,11 +30,8 @@ export type OutputFiles = ReadonlyMap<string, readonly Segment[]>;
 /** Bytes are a length within section 0, which is compressed. A source that is a number is that section. */
 type StoredSegment = number | (Omit<WeightSegment, "source"> & { readonly source: string | number });
 
-export function weightSegment(
-  { source, offset, byteLength, encoding }: WeightHandle,
-  as: WeightSegment["as"],
-): WeightSegment {
-  return { source: source instanceof MemorySource ? source.bytes : source.name, offset, byteLength, encoding, as };
+export function weightSegment({ source, ...place }: WeightHandle, as: WeightSegment["as"]): WeightSegment {
+  return { source: source instanceof MemorySource ? source.bytes : source.name, ...place, as };
 }
 
 export function packResult(files: OutputFiles): Uint8Array {
@@ -69,13 +65,6 @@ export function* filePieces(segments: readonly Segment[], inputPath: string): Ge
     }
   } finally {
     for (const file of files.values()) file.close();
-  }
-}
-
-function* rawPieces(handle: WeightHandle): Generator<Uint8Array> {
-  for (let done = 0; done < handle.byteLength; done += RAW_PIECE_BYTES) {
-    const offset = handle.offset + (handle.encoding === "hex" ? 2 * done : done);
-    yield readWeights({ ...handle, offset, byteLength: Math.min(handle.byteLength - done, RAW_PIECE_BYTES) });
   }
 }
 
