@@ -30,5 +30,6 @@ export { shapeInference } from "./shape-inference/pass.ts";
 export { canonicalize } from "./simplify/canonicalize.ts";
 export { cse } from "./simplify/cse.ts";
 export { dropChecks } from "./simplify/drop-checks.ts";
+export { foldIntoFilters } from "./simplify/filters.ts";
 export { symbolDce } from "./symbol-dce.ts";
 export { decomposeResourceOps } from "./variable-updates/decompose.ts";

@@ -47,6 +47,8 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
   // Only now is every value a plain tensor, and every op free to be folded, moved or merged.
   "tf-shape-inference{specialize}",
   "canonicalize{remove-identities}",
+  // External weights keep the values that the model saved, so that a caller can swap them.
+  ...(isExternal ? [] : ["passmill-fold-into-filters"]),
   "tf-hoist-loop-invariant{safe}",
   "prune-signatures",
   "symbol-dce",

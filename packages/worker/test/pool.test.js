@@ -252,3 +252,31 @@ describe("partition", () => {
     expect(partition([fn("main", 10, ["a", "b"]), fn("a", 9000), fn("b", 500)], 2)).toBeUndefined();
   });
 });
+
+test("a filter that carries its factors is the same on any number of threads, and in the compact result", async () => {
+  const hex = (floats) => Buffer.from(floats.buffer).toString("hex").toUpperCase();
+  const weights = new Float32Array(4 * 2048).map((_, i) => Math.cos(i));
+  const factors = new Float32Array(2048).map((_, i) => 1 + i / 7);
+  const [row, wide, filter] = ["1x4", "1x2048", "4x2048"].map((shape) => `tensor<${shape}xf32>`);
+  const text = experts(30).replace(
+    /(func private @large.*?)return %c149/s,
+    `$1%shape = "tf.Const"() {value = dense<[1, 4]> : tensor<2xi32>} : () -> tensor<2xi32>
+  %axis = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>
+  %w = "tf.Const"() {value = dense<"0x${hex(weights)}"> : ${filter}} : () -> ${filter}
+  %s = "tf.Const"() {value = dense<"0x${hex(factors)}"> : ${wide}} : () -> ${wide}
+  %row = "tf.Reshape"(%c149, %shape) : (${T}, tensor<2xi32>) -> ${row}
+  %product = "tf.MatMul"(%row, %w) : (${row}, ${filter}) -> ${wide}
+  %scaled = "tf.Mul"(%product, %s) : (${wide}, ${wide}) -> ${wide}
+  %most = "tf.Max"(%scaled, %axis) : (${wide}, tensor<i32>) -> tensor<1xf32>
+  %y = "tf.AddV2"(%x, %most) : (${T}, tensor<1xf32>) -> ${T}
+  return %y`,
+  );
+  const [one, three] = [await compile(text), await compile(text, { threads: 3 })];
+  const output = one.read(".mlir");
+  expect(output.includes(hex(weights.map((weight, i) => weight * factors[i % 2048])))).toBe(true);
+  expect([three.threads, three.read(".mlir").equals(output)]).toEqual([3, true]);
+  expect(Buffer.concat([...new CompactResult(three.result).stream(".mlir", three.path)]).equals(output)).toBe(true);
+  const stats = await three.pool.passStats(three.journal);
+  const { index } = stats.find(({ name }) => name === "passmill-fold-into-filters");
+  expect(JSON.stringify(await three.pool.passDiff(three.journal, index))).toContain("tf.Mul");
+});

@@ -13,6 +13,7 @@ export * from "./core.ts";
 export * from "./datasets.ts";
 export * from "./diagonal.ts";
 export * from "./einsum.ts";
+export { isSubnormal } from "./element-folding.ts";
 export { partOf } from "./element-kinds.ts";
 export * from "./fake-quant.ts";
 export * from "./fft.ts";
