@@ -7,6 +7,7 @@ import {
   type IntegerType,
   i1,
   type Knowledge,
+  MemorySource,
   type PartialInts,
   type Scalar,
   type Shape,
@@ -17,12 +18,24 @@ import {
 } from "@passmill/ir";
 import { broadcastIndices, tryBroadcast } from "./broadcast.ts";
 
-/** A folder reads and makes no constant with more elements, splats aside. It covers a normalization's vectors. */
+/** A folder reads no larger constant from a file, splats aside. It covers a normalization's vectors. */
 export const MAX_FOLDED_ELEMENTS = 4096;
+/** A table of floats that folders compute, such as a bank of mel filters, may be larger. */
+const MAX_TABLE_ELEMENTS = 32768;
+
+/** The most elements that a folder makes of this type. */
+export function foldLimit(element: Type): number {
+  return element.kind === "float" ? MAX_TABLE_ELEMENTS : MAX_FOLDED_ELEMENTS;
+}
+
+export function isCheapToRead({ count, element, handle }: DenseAttr): boolean {
+  return count <= (!handle || handle.source instanceof MemorySource ? foldLimit(element) : MAX_FOLDED_ELEMENTS);
+}
 
 /**
  * An op on single elements. Undefined declines. Integers (and booleans, as 0 or 1) wrap afterwards and floats are
- * rounded once, so `float` is only for operations that IEEE 754 rounds exactly, on which back ends agree, and Rsqrt.
+ * rounded once, so `float` is only for operations that IEEE 754 rounds exactly, on which back ends agree,
+ * and for the few functions that say why they are an exception.
  */
 export interface Kernel {
   int?(x: bigint, y: bigint, z: bigint, type: IntegerType): bigint | boolean | undefined;
@@ -36,9 +49,7 @@ export const smaller = (x: bigint, y: bigint): bigint => (x - y < 0n ? x : y);
 export function smallConstant(value: Value, known: Knowledge): DenseAttr | undefined {
   const constant = known.constant(value);
   if (!constant || constant.element.kind === "complex") return undefined;
-  return scalarCodec(constant.element) && (constant.isSplat || constant.count <= MAX_FOLDED_ELEMENTS)
-    ? constant
-    : undefined;
+  return scalarCodec(constant.element) && (constant.isSplat || isCheapToRead(constant)) ? constant : undefined;
 }
 
 /** Whether every element of the value is known to be `number`. */
@@ -78,7 +89,7 @@ export function foldElements(
   if (elementCount(shape) === 0) return denseOf(type, []);
   const computed = constants.every((constant) => constant.isSplat) ? [] : shape;
   const count = elementCount(computed);
-  if (count > MAX_FOLDED_ELEMENTS) return undefined;
+  if (count > foldLimit(element)) return undefined;
 
   const columns = <T>(read: (constant: DenseAttr) => T[]): T[][] =>
     constants.map(compact).map((constant) => {

@@ -3,7 +3,7 @@
 import { CONSTANTS, constantOf, defineOp, type Operation, type Rewriter } from "@passmill/ir";
 import { AddV2 } from "./arithmetic.ts";
 import { absorbs } from "./broadcast.ts";
-import { isSplatOf } from "./element-folding.ts";
+import { isSplatOf, type Kernel } from "./element-folding.ts";
 import { INEXACT, Kind } from "./element-kinds.ts";
 import { binary, elementwise, unary } from "./elementwise-rules.ts";
 import { respell } from "./respell.ts";
@@ -19,12 +19,20 @@ function toLog1p(op: Operation, rewriter: Rewriter): boolean {
   );
 }
 
-export const Exp = unary("Exp", INEXACT);
+/**
+ * Windows, mel filters and position encodings are built from these functions of constants. Back ends differ in their
+ * last bit, and folding gives the nearest.
+ */
+function nearest(f: (x: number) => number): Kernel {
+  return { float: (x) => (Number.isFinite(f(x)) ? f(x) : undefined) };
+}
+
+export const Exp = unary("Exp", INEXACT, nearest(Math.exp));
 export const Expm1 = unary("Expm1", INEXACT);
-export const Log = unary("Log", INEXACT, { simplify: toLog1p });
-export const Log1p = unary("Log1p", INEXACT);
-export const Sin = unary("Sin", INEXACT);
-export const Cos = unary("Cos", INEXACT);
+export const Log = unary("Log", INEXACT, { ...nearest(Math.log), simplify: toLog1p });
+export const Log1p = unary("Log1p", INEXACT, nearest(Math.log1p));
+export const Sin = unary("Sin", INEXACT, nearest(Math.sin));
+export const Cos = unary("Cos", INEXACT, nearest(Math.cos));
 export const Tan = unary("Tan", INEXACT);
 export const Asin = unary("Asin", INEXACT);
 export const Acos = unary("Acos", INEXACT);

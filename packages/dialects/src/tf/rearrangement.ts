@@ -32,6 +32,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { Const } from "./core.ts";
+import { foldLimit, isCheapToRead, MAX_FOLDED_ELEMENTS } from "./element-folding.ts";
 import { isComplete, sharedElement } from "./index-operands.ts";
 import { withoutRef } from "./types.ts";
 
@@ -136,9 +137,9 @@ export function offsetIn(shape: Shape | undefined, index: readonly number[]): nu
 }
 
 /** `locate` for each element of the result, in row-major order. Undefined unless it is small and all is static. */
-export function positionsOf({ shape, sources, locate }: Placement): number[] | undefined {
+export function positionsOf({ shape, sources, locate }: Placement, limit = MAX_PARTIAL_INTS): number[] | undefined {
   const count = elementCount(shape);
-  if (!shape || !locate || !isStatic(shape) || count > MAX_PARTIAL_INTS) return undefined;
+  if (!shape || !locate || !isStatic(shape) || count > limit) return undefined;
   if (!sources.every((source) => isStatic(source.shape))) return undefined;
   const index = shape.map(() => 0);
   const positions: number[] = [];
@@ -167,9 +168,10 @@ function foldPlacement(placement: Placement, known: Knowledge): Folded | undefin
   const repeated = repeatedElement(constants, placement.holdsZeros ? new Uint8Array(size) : undefined);
   if (repeated) return denseFromBytes(tensorType(shape, element), repeated);
 
-  const positions = constants.some((constant) => constant.count > MAX_PARTIAL_INTS)
-    ? undefined
-    : positionsOf(placement);
+  // A large result that mostly repeats its sources is smaller as the op.
+  const total = constants.reduce((sum, constant) => sum + constant.count, 0);
+  const limit = Math.max(MAX_FOLDED_ELEMENTS, Math.min(2 * total, foldLimit(element)));
+  const positions = constants.every(isCheapToRead) ? positionsOf(placement, limit) : undefined;
   if (!positions) return undefined;
   const pool = Buffer.concat(constants.map((constant) => constant.bytes()));
   const bytes = Buffer.alloc(positions.length * size);
