@@ -4,9 +4,11 @@ import { type GatherDimensions, gatheredShape, mhlo } from "@passmill/dialects";
 import {
   constantOf,
   DYNAMIC,
+  elementCount,
   i32,
   isStatic,
   type Scalar,
+  type Shape,
   sameShape,
   type Type,
   tensorType,
@@ -23,6 +25,18 @@ export function range(count: number, start = 0): number[] {
 }
 
 const isIota = (axes: readonly number[]): boolean => axes.every((axis, i) => axis === i);
+
+/** Where each axis of `from` is in `to`, if a reshape between them provably only inserts axes of size 1. */
+function keptAxes(from: Shape | undefined, to: Shape | undefined): number[] | undefined {
+  // Two unknown sizes may trade factors.
+  if (!from || !to || from.includes(0) || from.indexOf(DYNAMIC) !== from.lastIndexOf(DYNAMIC)) return undefined;
+  const kept: number[] = [];
+  for (let axis = 0; axis < to.length; axis++) {
+    if (to[axis] === from[kept.length]) kept.push(axis);
+    else if (to[axis] !== 1) return undefined;
+  }
+  return kept.length === from.length ? kept : undefined;
+}
 
 export class MovementBuilder extends CoreBuilder {
   readonly size: Sizes = new Sizes(this);
@@ -84,10 +98,21 @@ export class MovementBuilder extends CoreBuilder {
         sizes,
         inner.broadcast_dimensions.map((axis) => axes[axis]),
       );
+    const source = mhlo.reshape.is(x.op) || mhlo.dynamic_reshape.is(x.op) ? x.op?.operands[0] : undefined;
+    const kept = source && keptAxes(source.shape, x.shape);
+    if (source && kept)
+      return this.broadcastInDim(
+        source,
+        sizes,
+        kept.map((axis) => axes[axis]),
+      );
     const type = tensorType(shapeFor(sizes), x.element);
     if (allStatic(sizes) && isStatic(x.shape)) {
       const constant = constantOf(x);
       if (constant?.isSplat) return this.constant(constant.reshaped(sizes));
+      // Nothing is repeated or moved. Weights that something else reads would be printed twice.
+      const isInOrder = constant?.count === elementCount(sizes) && axes.every((axis, i) => !i || axis > axes[i - 1]);
+      if (isInOrder && (!constant.handle || x.useCount <= 1)) return this.constant(constant.reshaped(sizes));
       return this.rewriter.value(mhlo.broadcast_in_dim, { operand: x, broadcast_dimensions: axes }, type);
     }
     const input = { operand: x, output_dimensions: this.size.vector(sizes), broadcast_dimensions: axes };
