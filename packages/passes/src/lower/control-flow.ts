@@ -16,7 +16,10 @@ import {
   type Value,
 } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
+import { changesSize, unprovenAxes } from "./loop-sizes.ts";
 import { lower } from "./lowering.ts";
+
+const PAD_IT = "Pad the value to one fixed shape, and carry its true size beside it.";
 
 /** Refuses two types of one value that differ in a known size: XLA would need its shape to change at run time. */
 function requireOneShape(a: Type, b: Type, how: string): void {
@@ -24,8 +27,7 @@ function requireOneShape(a: Type, b: Type, how: string): void {
   const differs = (size: number, axis: number): boolean =>
     size !== DYNAMIC && second?.[axis] !== DYNAMIC && size !== second?.[axis];
   if (!first || !second || first.length !== second.length || first.some(differs)) {
-    const remedy = "Pad the value to one fixed shape, and carry its true size beside it.";
-    unsupported("data-dependent-shape", `has a value that is ${a.text} ${how} ${b.text}`, remedy);
+    unsupported("data-dependent-shape", `has a value that is ${a.text} ${how} ${b.text}`, PAD_IT);
   }
 }
 
@@ -71,11 +73,32 @@ lower(tf.WhileRegion, ({ input }, hlo, op) => {
   if (forwarded.some((value, i) => value !== condition.arguments[i])) {
     unsupported("unsupported-attribute", "has a condition that changes the loop's values", "Change them in the body.");
   }
-  input.forEach(({ type }, i) => {
-    requireOneShape(type, body.terminator.operands[i].type, "before a loop's first trip, and after it");
-  });
   const { rewriter } = hlo;
+  let isProven = true;
+  for (const [i, after] of body.terminator.operands.entries()) {
+    requireOneShape(input[i].type, after.type, "before a loop's first trip, and after it");
+    for (const axis of unprovenAxes(body.arguments[i], after, hlo)) {
+      isProven = false;
+      if (changesSize(body.arguments[i], after, axis, hlo)) {
+        unsupported(
+          "data-dependent-shape",
+          `changes dimension ${axis} of its value #${i} from one trip to the next`,
+          PAD_IT,
+        );
+      }
+    }
+  }
   rewriter.before(condition.terminator);
   condition.terminator.setOperands([scalarOf(pred, i1, hlo)]);
-  return rewriter.before(op).create(mhlo.while, { operand: input }, typesOf(body.arguments), takeRegions(op)).results;
+  const loop = rewriter.before(op).create(mhlo.while, { operand: input }, typesOf(body.arguments), takeRegions(op));
+  if (!isProven) hlo.size.unprovenLoops.push(loop);
+  return loop.results;
 });
+
+/** Once a function is lowered: a loop whose sizes alone are used would be folded away, and its first sizes given. */
+export function requireLoopRuns({ results }: Operation): void {
+  const users = results.flatMap((result) => result.users);
+  if (users.length && users.every((user) => mhlo.get_dimension_size.is(user))) {
+    unsupported("data-dependent-shape", "is needed only for a size that its trips may change", PAD_IT);
+  }
+}

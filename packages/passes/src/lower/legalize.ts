@@ -31,6 +31,7 @@ import { functionPass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
+import { requireLoopRuns } from "./control-flow.ts";
 import { loweringOf } from "./lowering.ts";
 
 export const legalizeTf = functionPass({
@@ -66,6 +67,9 @@ class Legalizer {
     for (const block of blocks) this.block(block);
     if (!this.lowered) return;
     for (const block of blocks) removeUnusedHlo(block);
+    if (this.complete && !this.program.hasErrors) {
+      for (const loop of this.hlo.size.unprovenLoops) this.program.attempt(loop, () => requireLoopRuns(loop));
+    }
     this.program.count("lowered", this.lowered);
   }
 

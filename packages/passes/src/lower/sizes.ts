@@ -79,6 +79,9 @@ export class Sizes {
   /** Lets `from` give sizes that depend on data. Such HLO is valid, but XLA cannot run it. */
   acceptsData = false;
 
+  /** Loops that may change a size, which is safe only while a consumer runs them and so notices. */
+  readonly unprovenLoops: Operation[] = [];
+
   constructor(private readonly hlo: CoreBuilder) {}
 
   /** The size of one axis; a negative axis counts from the end. */
