@@ -29,7 +29,8 @@ export class CompilePool {
   /** Reading a journal is short and someone is waiting for it, so it goes ahead of compiles. */
   private readonly urgent = new Set<Waiter>();
 
-  constructor(threads: number) {
+  /** `shortLived` tunes the whole process for a run of seconds, so only a command sets it. */
+  constructor(threads: number, { shortLived = false } = {}) {
     this.free = threads;
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve("passmill/thread"),
@@ -37,6 +38,7 @@ export class CompilePool {
       minThreads: threads,
       maxThreads: threads,
       recordTiming: false,
+      workerData: { shortLived },
       // IR lives as long as its job, and with the default 48 MB it is copied by one collection after another.
       resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: 4096, stackSizeMb: 16 },
     });

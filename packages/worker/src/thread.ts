@@ -1,11 +1,14 @@
 /** What a pool thread runs. */
 
-import { threadId } from "node:worker_threads";
+import { threadId, workerData } from "node:worker_threads";
 import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { compile } from "./job/compile.ts";
 import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
 import { CompactResult } from "./record/result.ts";
+import { tuneForShortRun } from "./tuning.ts";
+
+if (workerData.shortLived) tuneForShortRun();
 
 export interface JournalQuery {
   readonly journal: Uint8Array;

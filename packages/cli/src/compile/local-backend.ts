@@ -24,7 +24,7 @@ export class LocalBackend implements Backend {
 
   constructor(store: string, threads: number) {
     this.store = openStore(store);
-    this.pool = new CompilePool(threads);
+    this.pool = new CompilePool(threads, { shortLived: true });
     this.runner = new JobRunner(this.pool, this.store, COMPILER);
     setMaxListeners(0, this.stop.signal);
   }
