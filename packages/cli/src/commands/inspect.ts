@@ -51,7 +51,9 @@ function signatureText({ name, inputs, outputs, variables, ops, diagnostics }: S
   const unsupported = ops.filter(({ supported }) => !supported);
   const total = ops.reduce((sum, { count }) => sum + count, 0);
   const folded = ops.filter(({ support }) => support?.how === "folded").length;
-  const verdict = (unsupported.length ? `${counted(unsupported.length, "kind")} not supported` : "all supported") + (folded ? `, ${folded} only with constant operands` : "");
+  const verdict =
+    (unsupported.length ? `${counted(unsupported.length, "kind")} not supported` : "all supported") +
+    (folded ? `, ${folded} only with constant operands` : "");
   const parts = [
     tensorTable("Input", inputs),
     tensorTable("Output", outputs),

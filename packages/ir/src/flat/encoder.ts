@@ -22,13 +22,12 @@ export interface SnapshotOptions {
 export class FlatEncoder {
   /** Where the weights that it met are. */
   readonly sources = new Set<ByteSource>();
-  private words = new Int32Array(1 << 12);
+  private words = new Int32Array(1 << 8);
   private length = 0;
   private readonly strings: string[] = [];
   private readonly stringIndices = new Map<string, number>();
   private readonly dictionaries = new Map<DictionaryAttr, number>();
   private readonly typeIndices = new Map<Type, number>();
-  private readonly nameIndices: number[] = [];
   private space = new IdSpace();
   private options: SnapshotOptions = {};
   private changed = false;
@@ -48,7 +47,7 @@ export class FlatEncoder {
   }
 
   finish(): FlatIr {
-    return { words: this.words.slice(0, this.length), strings: this.strings, locations: this.locations };
+    return { words: this.words.subarray(0, this.length), strings: this.strings, locations: this.locations };
   }
 
   private op(op: Operation): void {
@@ -60,8 +59,7 @@ export class FlatEncoder {
     let at = this.length;
     words[at++] = Tag.Op;
     words[at++] = id;
-    this.nameIndices[definition.serial] ??= this.string(definition.name);
-    words[at++] = this.nameIndices[definition.serial];
+    words[at++] = this.string(definition.name);
     words[at++] = this.dictionary(op.attributes);
     if (this.locations) {
       words.set(this.location(op.location), at);

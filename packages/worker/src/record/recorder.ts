@@ -60,7 +60,7 @@ export class Recorder implements PassHooks {
       names: [...this.names.keys()],
       strings,
     };
-    return compress(packContainer(JOURNAL_PART, part, [new Uint8Array(words.buffer)]));
+    return compress(packContainer(JOURNAL_PART, part, [new Uint8Array(words.buffer, 0, words.byteLength)]));
   }
 
   private record(program: Program, { works, edited, failed }: Pick<PassRun, "works" | "edited" | "failed">): void {
