@@ -13,7 +13,7 @@ afterEach(() => sandbox.remove());
 
 /** The module's text, the keys of @main's arguments in order, and each key's bytes. */
 async function external(name, ...flags) {
-  const { jobs } = await sandbox.json(["compile", name, "-o", "out", "--weights", "external", ...flags]);
+  const { jobs } = await sandbox.json(["compile", name, "-o", "out", "--no-cache", "--weights", "external", ...flags]);
   expect(jobs[0].diagnostics).toEqual([]);
   const text = readFileSync(sandbox.at("out/m.mlir"), "utf8");
   const file = readFileSync(sandbox.at("out/m.safetensors"));

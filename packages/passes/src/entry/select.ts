@@ -79,8 +79,8 @@ function makeEntry(program: Program, signature: string, graph: CallGraph): Map<s
   sortByName(entry);
   const namesake = symbols.lookup(ENTRY);
   if (namesake && namesake !== entry) {
-    renames.set(ENTRY, symbols.freeName(ENTRY));
     symbols.rename(namesake, symbols.freeName(ENTRY));
+    renames.set(ENTRY, symbolName(namesake));
   }
   if (name !== ENTRY) symbols.rename(entry, ENTRY);
   return renames.set(name, ENTRY);
