@@ -1,6 +1,7 @@
 /** From what a client sends, or names, to a job's input in the store. */
 
 import { posix } from "node:path";
+import { foreignFormat } from "@passmill/ir/formats";
 import {
   type BlobStore,
   decodeTree,
@@ -117,5 +118,6 @@ export class Intake {
 
 /** The compiler tells a file's format by its label's extension. */
 export function labelOf(label: string, extension: string): string {
-  return MODEL_EXTENSION.test(label) ? label : label + extension;
+  // A file of another format keeps its name, by which it is refused for what it is.
+  return MODEL_EXTENSION.test(label) || foreignFormat("", label) ? label : label + extension;
 }
