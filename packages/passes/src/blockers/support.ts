@@ -42,6 +42,7 @@ export function supportOf(definition: OpDefinition): Support | undefined {
   if (loweringOf(definition) || traits & (Trait.Constant | Trait.Identity)) return { how: "lowered" };
   const decomposer = DECOMPOSERS.find(([, table]) => table.has(definition));
   if (decomposer) return { how: "decomposed", pass: decomposer[0].name };
-  if (dialect === "tf" && rules.canonicalize) return { how: "decomposed", pass: canonicalize.name };
+  // An op whose values nothing here can compute is at most respelled as another such op.
+  if (dialect === "tf" && rules.canonicalize && rules.fold) return { how: "decomposed", pass: canonicalize.name };
   return rules.fold && { how: "folded" };
 }
