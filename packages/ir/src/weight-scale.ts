@@ -36,7 +36,20 @@ export function scalerOf({ run, factors }: WeightScale): Scaler {
 }
 
 function multiply(elements: Float32Array, first: number, row: Float32Array, phase: number, count: number): void {
-  for (let i = 0; i < count; i++) {
+  let i = 0;
+  // Four elements to one test for overflow take half the time of the loop below, which takes whatever is left.
+  for (let at = first, j = phase; i + 4 <= count; i += 4, at += 4, j += 4) {
+    const a = elements[at] * row[j];
+    const b = elements[at + 1] * row[j + 1];
+    const c = elements[at + 2] * row[j + 2];
+    const d = elements[at + 3] * row[j + 3];
+    if (!(a * a + b * b + c * c + d * d < OVERFLOW * OVERFLOW)) break;
+    elements[at] = a;
+    elements[at + 1] = b;
+    elements[at + 2] = c;
+    elements[at + 3] = d;
+  }
+  for (; i < count; i++) {
     const product = elements[first + i] * row[phase + i];
     if (Math.abs(product) >= OVERFLOW && Number.isFinite(product)) overflow(elements[first + i], row[phase + i]);
     elements[first + i] = product;

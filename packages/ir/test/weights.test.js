@@ -33,7 +33,7 @@ test("scaled weights are the same whole, in pieces and in hex", () => {
 });
 
 test("a weight that its factor would make infinite is an error, and one that is infinite already is not", () => {
-  const read = (weight) => readWeights(scaledHandle(Float32Array.of(1, weight), Float32Array.of(2), 1));
+  const read = (weight) => readWeights(scaledHandle(Float32Array.of(1, weight, 3, 4, 5), Float32Array.of(2), 1));
   expect(() => read(3e38)).toThrow(/overflows.*--weights external/);
-  expect(bytesOf(Float32Array.of(2, -Infinity)).equals(read(-Infinity))).toBe(true);
+  expect(bytesOf(Float32Array.of(2, -Infinity, 6, 8, 10)).equals(read(-Infinity))).toBe(true);
 });
