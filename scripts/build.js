@@ -1,8 +1,9 @@
 // Bundles the command and the pool's thread. Loading a few files starts several times sooner than loading the sources.
 
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
@@ -23,20 +24,41 @@ function compilerBuild() {
   return hash.digest("hex").slice(0, 12);
 }
 
-rmSync(outdir, { recursive: true, force: true });
-await build({
+const common = {
   absWorkingDir: root,
-  entryPoints: { main: "packages/cli/src/main.ts", thread: "packages/worker/src/thread.ts" },
-  outdir,
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   external: Object.keys(dependencies),
   define: { PASSMILL_VERSION: JSON.stringify(version), PASSMILL_BUILD: JSON.stringify(compilerBuild()) },
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-  },
   logLevel: "warning",
-});
+};
+
+rmSync(outdir, { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { main: "packages/cli/src/main.ts", thread: "packages/worker/src/thread-entry.ts" },
+    outdir,
+    splitting: true,
+    format: "esm",
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  }),
+  build({
+    ...common,
+    entryPoints: ["packages/worker/src/thread.ts"],
+    outfile: join(outdir, "compiler.cjs"),
+    format: "cjs",
+  }),
+]);
+
+// V8 caches the bytecode of the functions that have run, so run the compiler on each kind of input first.
+const { default: runTask, saveCache } = await import(pathToFileURL(join(outdir, "thread.js")));
+const examples = readdirSync(join(root, "examples")).map((name) => `examples/${name}`);
+for (const model of [...examples.filter((name) => name.endsWith(".mlir")), "packages/importer/test/models/counter"]) {
+  const task = { path: join(root, model), label: model, options: { target: "stablehlo", record: true } };
+  if (existsSync(task.path)) await runTask({ name: "compileTask", input: { task } });
+}
+saveCache();

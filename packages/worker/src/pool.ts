@@ -10,6 +10,7 @@ import { Piscina } from "piscina";
 import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
 import type { ThreadTasks } from "./thread.ts";
+import type { ThreadData } from "./thread-entry.ts";
 
 /** A module needs about this much input for each thread that is to pay off. */
 const BYTES_PER_MEMBER = 256 * 1024;
@@ -32,13 +33,16 @@ export class CompilePool {
   /** `shortLived` tunes the whole process for a run of seconds, so only a command sets it. */
   constructor(threads: number, { shortLived = false } = {}) {
     this.free = threads;
+    const workerData: ThreadData = shortLived
+      ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads) }
+      : {};
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve("passmill/thread"),
       // Threads stay, and so does the code that V8 has optimised in them.
       minThreads: threads,
       maxThreads: threads,
       recordTiming: false,
-      workerData: { shortLived },
+      workerData,
       // IR lives as long as its job, and with the default 48 MB it is copied by one collection after another.
       resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: 4096, stackSizeMb: 16 },
     });
@@ -108,7 +112,7 @@ export class CompilePool {
     transferList?: MessagePort[],
   ): Promise<Awaited<ReturnType<ThreadTasks[Name]>>> {
     try {
-      return await this.piscina.run(input, { name, signal, transferList });
+      return await this.piscina.run({ name, input }, { signal, transferList });
     } finally {
       this.free++;
       this.dispatch();

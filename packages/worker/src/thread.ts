@@ -1,14 +1,11 @@
 /** What a pool thread runs. */
 
-import { threadId, workerData } from "node:worker_threads";
+import { threadId } from "node:worker_threads";
 import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { compile } from "./job/compile.ts";
 import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
 import { CompactResult } from "./record/result.ts";
-import { tuneForShortRun } from "./tuning.ts";
-
-if (workerData.shortLived) tuneForShortRun();
 
 export interface JournalQuery {
   readonly journal: Uint8Array;
@@ -44,5 +41,3 @@ export const passIr: ThreadTasks["passIr"] = async ({ journal, pass, fn }) =>
   new (await reader()).Journal(journal).ir(pass, fn);
 export const passDiff: ThreadTasks["passDiff"] = async ({ journal, pass, fn }) =>
   new (await reader()).Journal(journal).diff(pass, fn);
-
-export default compileTask;
