@@ -27,7 +27,7 @@ export const constant = defineOp("arith.constant", {
   attributes: { value: attr.any },
   traits: Trait.Constant,
   infer: ({ value }) => ("type" in value && value.type) || invalid("needs a value with a type"),
-  syntax: CONSTANT_SYNTAX,
+  syntax: { ...CONSTANT_SYNTAX, resultName: "cst" },
 });
 
 /** `keyword<flags>`, left out when there are none. */

@@ -134,6 +134,8 @@ export interface OpSyntax {
   print(printer: OpPrinter, op: Operation): void;
   /** False sends an op that the custom form cannot spell to the generic form. */
   canPrint?(op: Operation): boolean;
+  /** What its result is called in place of a number. It must not be "arg". */
+  readonly resultName?: string;
   /** The dialect whose prefix ops directly inside this one may leave out. */
   readonly defaultDialect?: string;
 }

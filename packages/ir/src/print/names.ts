@@ -17,10 +17,12 @@ export class CountedNames implements Names {
   // An op's or an argument's number is kept in its `stamp`, negated, which no walk's mark ever equals.
   private readonly labels = new Map<Block, number>();
   /** Where the counts of an isolated op start. MLIR lets no name hide an outer one, even there. */
-  private readonly starts = new Map<Operation, readonly [results: number, args: number]>();
+  private readonly starts = new Map<Operation, readonly [results: number, args: number, hinted: number]>();
+  /** The names of the results that their op's syntax names. They take no number. */
+  private readonly hints = new Map<Operation, string>();
 
   enter(root: Operation): void {
-    let [results, args] = this.starts.get(root) ?? [0, 0];
+    let [results, args, hinted] = this.starts.get(root) ?? [0, 0, 0];
     if (root.results.length && !this.starts.has(root)) root.stamp = -++results;
     const isolated: Operation[] = [];
     const number = (owner: Operation): void => {
@@ -30,7 +32,9 @@ export class CountedNames implements Names {
           if (index) this.labels.set(block, index);
           for (const argument of block.arguments) argument.stamp = -++args;
           for (let op = block.first; op; op = op.next) {
-            if (op.results.length) op.stamp = -++results;
+            const hint = op.definition.syntax?.resultName;
+            if (hint) this.hints.set(op, hinted++ ? `%${hint}_${hinted - 2}` : `%${hint}`);
+            if (op.results.length) op.stamp = hint ? 0 : -++results;
             if (op.has(Trait.Isolated)) isolated.push(op);
             else if (op.regions.length) number(op);
           }
@@ -38,11 +42,11 @@ export class CountedNames implements Names {
       }
     };
     number(root);
-    if (results + args) for (const op of isolated) this.starts.set(op, [results, args]);
+    if (results + args + hinted) for (const op of isolated) this.starts.set(op, [results, args, hinted]);
   }
 
   results(op: Operation): string {
-    return op.stamp < 0 ? `%${-op.stamp - 1}` : "%outside";
+    return op.stamp < 0 ? `%${-op.stamp - 1}` : (this.hints.get(op) ?? "%outside");
   }
 
   argument(value: Value): string {
