@@ -46,14 +46,18 @@ export interface Carriage<Item, Form> {
   readonly asTensorFlow: boolean;
   /** Hide a public function that is called with nothing to carry, as two of TensorFlow's passes do. */
   readonly hidesCallees?: boolean;
+  /** Give each call a copy of its callee, and leave the original. */
+  readonly keepsOriginals?: boolean;
   /** Undefined leaves the function as it is. */
   cargo(fn: Operation, values: Replacements<Item>, isSpecialized: boolean): Cargo<Item, Form> | undefined;
 }
 
 /** *Collective.* Rewrites every function. */
 export function carry<Item, Form>(program: Program, carriage: Carriage<Item, Form>): void {
-  specialize<Contract<Form>, Outcome<Form>>(program, (fn, contract) =>
-    new Carrier(program, carriage, fn).run(contract),
+  specialize<Contract<Form>, Outcome<Form>>(
+    program,
+    (fn, contract) => new Carrier(program, carriage, fn).run(contract),
+    carriage.keepsOriginals,
   );
 }
 

@@ -15,6 +15,7 @@ import {
   updateSignature,
   type Value,
 } from "@passmill/ir";
+import { liftVariables } from "../carry/variables/lifting.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import {
@@ -36,10 +37,12 @@ export const promoteResourcesToArgs = modulePass({
       "every variable is an argument, a SavedModel's carry their saved values, and the module stops being one",
     ),
   },
-  splits: () => true,
+  splits: ({ saved }) => saved,
   run(program, { saved }) {
     const fn = program.symbols.function(ENTRY);
     if (!fn || program.team.member > 0) return;
+    if (!saved && fn.regions[0].blocks.length === 1) liftVariables(program, "everywhere", fn);
+    if (!saved && program.hasErrors) return;
     program.attempt(fn, () => program.work(fn, () => promote(fn, program, saved)));
     if (!saved || program.hasErrors) return;
     filterAttributes(fn, (name) => !isSavedModelAttribute(name));

@@ -53,10 +53,14 @@ export type Specializer<Key, Summary> = (fn: Operation, key: Key | undefined) =>
 
 /**
  * *Collective.* Visits every function, callers first; one that nobody asks for is visited with no key. Private
- * functions that lose their last use are removed.
+ * functions that lose their last use are removed, unless `keepsOriginals` has callers get copies and leaves them.
  */
-export function specialize<Key, Summary>(program: Program, visit: Specializer<Key, Summary>): void {
-  new Driver(program, visit).run();
+export function specialize<Key, Summary>(
+  program: Program,
+  visit: Specializer<Key, Summary>,
+  keepsOriginals = false,
+): void {
+  new Driver(program, visit, keepsOriginals).run();
 }
 
 interface Order<Key> extends Request<Key> {
@@ -94,6 +98,7 @@ class Driver<Key, Summary> {
   constructor(
     private readonly program: Program,
     private readonly visit: Specializer<Key, Summary>,
+    private readonly keepsOriginals: boolean,
   ) {
     this.graph = program.callGraph();
     this.recursive = this.graph.recursive();
@@ -101,7 +106,7 @@ class Driver<Key, Summary> {
       const callers = this.graph.callers(name);
       const fn = program.symbols.function(name);
       const uses = callers.length + (fn && isPublic(fn) ? 1 : 0);
-      if (uses > 1 || this.shared.has(callers[0])) this.shared.add(name);
+      if (keepsOriginals || uses > 1 || this.shared.has(callers[0])) this.shared.add(name);
     }
   }
 
@@ -209,8 +214,8 @@ class Driver<Key, Summary> {
     const graph = program.callGraph();
     const isRoot = (name: string): boolean => {
       const fn = program.symbols.function(name);
-      const wasUnused = this.graph.edges.has(name) && (!this.graph.callers(name).length || this.recursive.has(name));
-      return name === MODULE_ROOT || !fn || isPublic(fn) || wasUnused;
+      const stays = this.keepsOriginals || !this.graph.callers(name).length || this.recursive.has(name);
+      return name === MODULE_ROOT || !fn || isPublic(fn) || (this.graph.edges.has(name) && stays);
     };
     const live = graph.reachableFrom([...graph.edges.keys()].filter(isRoot));
     for (const fn of program.ownFunctions()) if (!live.has(symbolName(fn))) program.symbols.erase(fn);

@@ -22,14 +22,16 @@ export const resourceOpLifting = modulePass({
   },
 });
 
-/** *Collective.* */
-export function liftVariables(program: Program, reach: Reach): void {
+/** *Collective.* Given a `root`, it lifts only in that function and its callees, and does so as TensorFlow does. */
+export function liftVariables(program: Program, reach: Reach, root?: Operation): void {
   const useOf = reach === "clusters" ? useInCluster : useOfVariable;
   const summaries = summarizeUses(program, useOf);
   const inClusters = reach === "clusters" ? calledInClusters(program) : undefined;
   carry<Cell, CellForm>(program, {
-    asTensorFlow: reach === "clusters",
+    asTensorFlow: reach === "clusters" || root !== undefined,
+    keepsOriginals: root !== undefined,
     cargo(fn, values, isSpecialized) {
+      if (root && fn !== root && !isSpecialized) return undefined;
       const uses = reach === "clusters" ? new HandleUses(fn, summaries, useOf) : prepareLoops(fn, summaries);
       const isCalledInCluster = inClusters?.has(symbolName(fn)) ?? false;
       return new VariableCargo({ fn, symbols: program.symbols, uses, reach, isSpecialized, isCalledInCluster }, values);

@@ -77,7 +77,7 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
   }
 
   get dropsIdentities(): boolean {
-    return this.isInCluster;
+    return this.reach === "clusters" ? this.isInCluster : this.values.asTensorFlow;
   }
 
   private get isLifting(): boolean {
@@ -144,6 +144,12 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
 
   finish(): void {
     this.writeBack();
+    if (this.reach !== "everywhere" || !this.values.asTensorFlow) return;
+    // TensorFlow keeps every handle, in the order of their declarations.
+    const { body } = this.setting.fn;
+    for (const { op } of [...this.homes.values()].map((handleOf) => handleOf()).reverse()) {
+      if (op) body.insert(op, body.first);
+    }
   }
 
   slot(form: CellForm, argument: Value | undefined): CellSlot {
