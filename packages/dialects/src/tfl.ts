@@ -68,6 +68,8 @@ export const control_node = defineOp("tfl.control_node", {
   effects: () => "unknown",
 });
 
+export const cast = defineOp("tfl.cast", { operands: ["input"] });
+
 const short = formSyntax({ types: SAME_TYPE });
 const long = formSyntax({ parentheses: true, types: FUNCTIONAL });
 const ARITHMETIC = "add sub mul div pow floor_div floor_mod squared_difference logical_and logical_or";

@@ -3,7 +3,7 @@
  * for their effects, which are narrower than an unknown op's.
  */
 
-import { defineOp, type Effect, type Operation } from "@passmill/ir";
+import { attr, defineOp, type Effect, type Operation } from "@passmill/ir";
 import { isResource } from "./types.ts";
 import { updates } from "./variables.ts";
 
@@ -44,7 +44,13 @@ export const CollectiveReduceV2 = runtimeOp("CollectiveReduceV2", (op) => {
 export const NcclAllReduce = runtimeOp("NcclAllReduce", (op) => [writesBy(op, "NCCL ring", "device")]);
 
 export const XlaLaunch = runtimeOp("XlaLaunch", (op) => [writesBy(op, "XLA stream", "device"), ...updatesHandles(op)]);
-export const TPUExecute = runtimeOp("TPUExecute", (op) => [{ action: "write", on: "TPU" }, ...updatesHandles(op)]);
+
+function runsOnTpu(op: Operation): Effect[] {
+  return [{ action: "write", on: "TPU" }, ...updatesHandles(op)];
+}
+
+export const TPUExecute = runtimeOp("TPUExecute", runsOnTpu);
+export const TPUExecuteAndUpdateVariables = runtimeOp("TPUExecuteAndUpdateVariables", runsOnTpu);
 export const TPUDeviceOrdinalPlaceholder = runtimeOp("_TPUDeviceOrdinalPlaceholder", () => []);
 
 /** It gives a new value on each step, and is ordered against nothing. */
@@ -63,3 +69,23 @@ function transfer(name: string, direction: string) {
 
 export const XlaRecvAtHostV2 = transfer("_XlaRecvAtHostV2", "channel to the host");
 export const XlaSendFromHostV2 = transfer("_XlaSendFromHostV2", "channel from the host");
+
+export const XlaSendToHost = defineOp("tf.XlaSendToHost", {
+  operands: ["input"],
+  attributes: { key: attr.string },
+  results: 0,
+  effects: () => "unknown",
+});
+
+export const XlaRecvFromHost = defineOp("tf.XlaRecvFromHost", {
+  attributes: { key: attr.string },
+  effects: () => "unknown",
+});
+
+/** Sends its operands to the host, and receives its results from there. */
+export const XlaHostComputeMlir = defineOp("tf._XlaHostComputeMlir", {
+  operands: ["...inputs"],
+  attributes: { send_key: attr.string, recv_key: attr.string, manual_sharding: attr.bool.or(false) },
+  results: "variadic",
+  effects: () => "unknown",
+});

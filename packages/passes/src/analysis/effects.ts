@@ -82,7 +82,8 @@ function usesReference({ operands }: Operation): boolean {
   return false;
 }
 
-class Tally implements Footprint {
+/** What several ops do together. */
+export class Tally implements Footprint {
   isUnknown = false;
   readonly actions = new Map<Origin, number>();
 

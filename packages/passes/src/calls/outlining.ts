@@ -14,7 +14,7 @@ import {
 } from "@passmill/ir";
 
 /** The values from outside that ops in `regions` use, by first use. */
-function usedFromOutside(regions: readonly Region[]): Value[] {
+export function usedFromOutside(regions: readonly Region[]): Value[] {
   const blocks = regions.flatMap((region) => region.blocks);
   const inside = new Set<unknown>(blocks);
   const used = new Set<Value>();
@@ -36,6 +36,21 @@ export function capturesOf(op: Operation): Value[] {
   return usedFromOutside(op.regions).filter((value) => !isConstant(value));
 }
 
+/** The ops nested in `root` that pass `test`, each after those inside it. */
+export function innermostFirst(root: Operation, test: (op: Operation) => boolean): Operation[] {
+  const found: Operation[] = [];
+  const search = (parent: Operation): void => {
+    for (const block of parent.regions.flatMap(({ blocks }) => blocks)) {
+      for (let op = block.first; op; op = op.next) {
+        if (op.regions.length) search(op);
+        if (test(op)) found.push(op);
+      }
+    }
+  };
+  search(root);
+  return found;
+}
+
 /**
  * Moves a region of one block into a new private function, which takes the block's arguments and then `captures`.
  * Returns its name, which is `name` if that was free.
@@ -44,7 +59,7 @@ export function outline(region: Region, captures: readonly Value[], name: string
   const { entry, op: owner } = region;
   const cloner = new Cloner();
   for (const value of captures) cloner.values.set(value, entry.addArgument(value.type));
-  for (const value of usedFromOutside([region]).reverse()) {
+  for (const value of usedFromOutside([region])) {
     if (value.op && !cloner.values.has(value)) entry.insert(cloner.op(value.op), entry.first);
   }
   entry.walk((op) => {

@@ -1,11 +1,11 @@
 /** Gives each op an island of its own, with control edges for the order that the larger island implied. */
 
 import { tf, tf_executor } from "@passmill/dialects";
-import { Block, type Operation, Rewriter, typesOf, type Value } from "@passmill/ir";
+import { type Operation, Rewriter, typesOf, type Value } from "@passmill/ir";
 import { Effects, isStateless, summarizeEffects } from "../analysis/effects.ts";
 import { Ordering } from "../analysis/ordering.ts";
 import { functionPass } from "../manager/pass.ts";
-import { createIsland, graphsIn, inputsOf, nodeAround, tokenOf } from "./graphs.ts";
+import { graphsIn, inputsOf, joinTokens, nodeAround, tokenOf, wrapInIsland } from "./graphs.ts";
 
 export const breakUpIslands = functionPass({
   name: "tf-executor-break-up-islands",
@@ -50,14 +50,14 @@ class Breaker {
     const ordering = new Ordering(island.body, this.effects);
     // What it only passes on from another island must be ready when it starts, as it was.
     const passed = terminator.operands.flatMap(({ op }) => (op && tf_executor.island.is(op) ? [tokenOf(op)] : []));
-    const start = this.joined([...new Set([...island.operands, ...passed])], island);
+    const start = joinTokens([...new Set([...island.operands, ...passed])], island);
     const parts = new Map<Operation, Operation>();
     const sinks = new Set<Operation>();
     const kept: Operation[] = [];
     const made = new Set<Operation | undefined>();
     for (const op of island.body.ops().slice(0, -1)) {
       const waited = ordering.predecessors(op).flatMap((earlier) => parts.get(earlier) ?? []);
-      const part = this.wrap(op, waited.map(tokenOf), island);
+      const part = wrapInIsland(op, waited.map(tokenOf), island);
       const feeding = inputsOf(part).flatMap((input) => (input.op && made.has(input.op) ? [input.op] : []));
       if (!feeding.length) part.setOperands(part.operands.length ? part.operands : start);
       for (const earlier of [...waited, ...feeding]) sinks.delete(earlier);
@@ -66,7 +66,7 @@ class Breaker {
       sinks.add(part);
       if (mustRunWhole(op)) kept.push(part);
     }
-    const [end] = this.joined([...new Set([...sinks, ...kept])].map(tokenOf), island);
+    const [end] = joinTokens([...new Set([...sinks, ...kept])].map(tokenOf), island);
     for (const part of kept) this.addEdge(this.graph.body.terminator, tokenOf(part));
     for (const { users } of island.results.slice(0, -1)) {
       for (const user of users) this.addEdge(nodeAround(user, this.graph), end);
@@ -85,24 +85,6 @@ class Breaker {
     const tokens = this.edges.get(node);
     if (tokens) tokens.push(token);
     else this.edges.set(node, [token]);
-  }
-
-  /** Moves `op` into a new island before `anchor`, whose results take the place of its own. */
-  private wrap(op: Operation, controls: readonly Value[], anchor: Operation): Operation {
-    const { rewriter } = this;
-    const body = new Block();
-    body.insert(op);
-    rewriter.location = op.location;
-    const yielding = rewriter.atEnd(body).create(tf_executor.Yield, { values: op.results });
-    const island = createIsland(rewriter.at(anchor.block, anchor), controls, body);
-    for (const result of op.results) result.replaceUsesWith(island.results[result.index], (user) => user !== yielding);
-    return island;
-  }
-
-  /** At most one token that stands for all of them. */
-  private joined(tokens: readonly Value[], anchor: Operation): readonly Value[] {
-    if (tokens.length < 2) return tokens;
-    return this.wrap(this.rewriter.before(anchor).create(tf.NoOp, {}), tokens, anchor).results;
   }
 }
 
