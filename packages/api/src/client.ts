@@ -1,12 +1,14 @@
-/** The REST API's client. It needs only `fetch`, so it runs in Node and in a browser. */
+/** The REST API's client. It needs nothing of Node's, so it runs in Node and in a browser. */
 
-import type { JobPage } from "@passmill/store";
+import type { BatchSummary, JobPage } from "@passmill/store";
 import type { CompileOptions, Job, JobQuery, JobSource, PassStats } from "@passmill/worker";
+import type { BatchEvent, WorkerFacts } from "@passmill/worker/queue";
+import { createParser } from "eventsource-parser";
 import { PROBLEM_MEDIA_TYPE, ProblemError } from "./problem.ts";
-import { MAX_DIGESTS, OUTPUT_ROUTES, type Submission } from "./protocol.ts";
+import { type Batch, type BatchSubmission, MAX_DIGESTS, OUTPUT_ROUTES, type Submission } from "./protocol.ts";
 
 export { type Problem, ProblemError } from "./problem.ts";
-export type { Submission } from "./protocol.ts";
+export type { Batch, BatchSubmission, Submission } from "./protocol.ts";
 
 /** Short enough for the idle time-outs of common proxies. */
 const POLL_SECONDS = 30;
@@ -32,13 +34,21 @@ export class ConnectionError extends Error {}
 export class PassmillClient implements JobSource {
   private readonly base: URL;
 
-  constructor(url: string | URL) {
+  constructor(
+    url: string | URL,
+    private readonly token?: string,
+  ) {
     this.base = new URL(url);
     if (!this.base.pathname.endsWith("/")) this.base.pathname += "/";
   }
 
-  health(): Promise<{ readonly status: "ok"; readonly version: string }> {
-    return this.json("healthz");
+  /** Rejects unless the server is ready for jobs. */
+  health(): Promise<{ readonly status: "ok"; readonly version: string; readonly maxUploadBytes: number }> {
+    return this.json("readyz");
+  }
+
+  async workers(): Promise<readonly WorkerFacts[]> {
+    return (await this.json<{ workers: WorkerFacts[] }>("v1/workers")).workers;
   }
 
   /** Returns the job. An iterable is streamed. There is no `model` if the submission names a `blob` or a `tree`. */
@@ -79,6 +89,53 @@ export class PassmillClient implements JobSource {
     return this.json("v1/jobs", query);
   }
 
+  submitBatch(submission: BatchSubmission): Promise<Batch> {
+    return this.json("v1/batches", {}, posted(submission));
+  }
+
+  batch(id: string): Promise<Batch> {
+    return this.json(batchPath(id));
+  }
+
+  /** `label` is like `branch=main`. */
+  batches(
+    query: { label?: string; limit?: number; cursor?: string } = {},
+  ): Promise<{ batches: BatchSummary[]; next?: string }> {
+    return this.json("v1/batches", query);
+  }
+
+  batchJobs(id: string, query: Omit<JobQuery, "name"> = {}): Promise<JobPage<CompileOptions>> {
+    return this.json(`${batchPath(id)}/jobs`, query);
+  }
+
+  cancelBatch(id: string): Promise<Batch> {
+    return this.json(`${batchPath(id)}/cancel`, {}, { method: "POST" });
+  }
+
+  retryBatch(id: string): Promise<Batch> {
+    return this.json(`${batchPath(id)}/retry`, {}, { method: "POST" });
+  }
+
+  /** Every finished job, from the first, and the batch's progress. It ends with `done`, or else throws. */
+  async *events(id: string, signal?: AbortSignal): AsyncIterable<BatchEvent> {
+    const { body } = await this.request(`${batchPath(id)}/events`, {}, { signal });
+    const events: BatchEvent[] = [];
+    const parser = createParser({
+      onEvent({ event, data }) {
+        if (event === "job" || event === "progress" || event === "done") events.push({ event, data: JSON.parse(data) });
+      },
+    });
+    const decoder = new TextDecoder();
+    for await (const piece of this.piecesOf(body)) {
+      parser.feed(decoder.decode(piece, { stream: true }));
+      for (const event of events.splice(0)) {
+        yield event;
+        if (event.event === "done") return;
+      }
+    }
+    throw this.unreachable("it stopped before the batch had finished");
+  }
+
   async passes(id: string): Promise<readonly PassStats[]> {
     return (await this.json<{ passes: PassStats[] }>(`${jobPath(id)}/passes`)).passes;
   }
@@ -108,14 +165,19 @@ export class PassmillClient implements JobSource {
   private async json<T>(path: string, query: object = {}, init: RequestInit = {}): Promise<T> {
     const response = await this.request(path, query, init);
     if (!response.headers.get("content-type")?.startsWith("application/json")) throw await this.stranger(response);
-    return JSON.parse(await response.text());
+    const text = await response.text().catch((error) => {
+      throw this.unreachable(error);
+    });
+    return JSON.parse(text);
   }
 
   private async request(path: string, query: object = {}, init: RequestInit = {}): Promise<Response> {
     const url = new URL(path, this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    const headers = new Headers(init.headers);
+    if (this.token) headers.set("authorization", `Bearer ${this.token}`);
     // To be able to follow a redirect, fetch would keep a copy of the whole upload in memory.
-    const response = await fetch(url, { ...init, redirect: "error", window: null }).catch((error) => {
+    const response = await fetch(url, { ...init, headers, redirect: "error", window: null }).catch((error) => {
       throw init.signal?.aborted ? error : this.unreachable(error);
     });
     if (response.ok) return response;
@@ -133,6 +195,10 @@ export class PassmillClient implements JobSource {
     await response.body?.cancel();
     return new ConnectionError(`${this.base.origin} answered with HTTP ${response.status}, but not as Passmill does`);
   }
+}
+
+function batchPath(id: string): string {
+  return `v1/batches/${encodeURIComponent(id)}`;
 }
 
 function jobPath(id: string): string {

@@ -1,1 +1,2 @@
+export { type AccessSettings, requireSafe } from "./access.ts";
 export * from "./server.ts";

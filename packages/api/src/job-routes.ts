@@ -2,8 +2,9 @@ import { Readable } from "node:stream";
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
 import { DEFAULT_OPTIONS, type JobSource, newJob } from "@passmill/worker";
 import type { JobQueue } from "@passmill/worker/queue";
-import { type Intake, labelOf } from "./intake/inputs.ts";
+import type { Intake } from "./intake/inputs.ts";
 import { BINARY_BODY, streamBodies, uploadOf } from "./intake/upload.ts";
+import { longAnswers } from "./long-answers.ts";
 import { refuse } from "./problem.ts";
 import { OUTPUT_ROUTES } from "./protocol.ts";
 import {
@@ -42,10 +43,7 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
 
   streamBodies(app);
 
-  const waits = new Set<AbortController>();
-  app.addHook("preClose", async () => {
-    for (const wait of waits) wait.abort();
-  });
+  const holdOpen = longAnswers(app);
 
   app.post(
     "/v1/jobs",
@@ -66,15 +64,10 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
       const hasBody = Number(request.headers["content-length"]) > 0 || "transfer-encoding" in request.headers;
       if (digest && (hasBody || (blob && tree))) refuse("bad-request", "give only one of a body, `blob` and `tree`");
       await queue.requireAvailable();
-      const { input, extension } = digest
-        ? { input: await intake.resolve({ kind: tree ? "tree" : "blob", digest }), extension: tree ? "" : ".mlir" }
-        : await intake.receive(upload);
-      const job = newJob({
-        name,
-        label: labelOf(label, extension),
-        input,
-        options: { ...DEFAULT_OPTIONS, ...options },
-      });
+      const received = await (digest
+        ? intake.resolve({ kind: tree ? "tree" : "blob", digest }, label)
+        : intake.receive(upload, label));
+      const job = newJob({ name, ...received, options: { ...DEFAULT_OPTIONS, ...options } });
       const accepted = await queue.submit(job);
       return reply.code(202).header("location", `/v1/jobs/${job.id}`).send(accepted);
     },
@@ -99,14 +92,9 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
     },
     async ({ params: { id }, query }, reply) => {
       if (query.wait) {
-        const wait = new AbortController();
+        const wait = holdOpen(reply);
         const timer = setTimeout(() => wait.abort(), 1000 * query.wait);
-        reply.raw.once("close", () => wait.abort());
-        waits.add(wait);
-        await queue.untilFinished(id, wait.signal).finally(() => {
-          clearTimeout(timer);
-          waits.delete(wait);
-        });
+        await queue.untilFinished(id, wait.signal).finally(() => clearTimeout(timer));
       }
       return reader.job(id);
     },

@@ -1,10 +1,11 @@
 /** What the server and its client agree on, beyond the schemas. */
 
-import type { StoredInput } from "@passmill/store";
+import type { BatchSummary, Priority, StoredInput } from "@passmill/store";
 import type { CompileOptions } from "@passmill/worker";
 
 export const MAX_WAIT_SECONDS = 600;
 export const MAX_PAGE_SIZE = 1000;
+export const MAX_OPTION_LENGTH = 65_536;
 export const MAX_DIGESTS = 10_000;
 
 /** An input whose blobs were sent before. */
@@ -17,6 +18,25 @@ export interface Submission extends Partial<CompileOptions> {
   /** In place of a body, the digest of a file or of a folder's tree. */
   readonly blob?: string;
   readonly tree?: string;
+}
+
+export interface BatchMember {
+  readonly name: string;
+  readonly label?: string;
+  readonly input: InputReference;
+  readonly options?: Partial<CompileOptions>;
+}
+
+/** The body of `POST /v1/batches`. */
+export interface BatchSubmission {
+  readonly jobs: readonly BatchMember[];
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly priority?: Priority;
+}
+
+export interface Batch extends BatchSummary {
+  /** Their ids, in the order given. */
+  readonly jobs: readonly string[];
 }
 
 /** The route under `/v1/jobs/ID` of each output file, by its extension. */

@@ -9,31 +9,42 @@ import {
   type OptionSpec,
   type PassStats,
 } from "@passmill/worker";
+import type { WorkerFacts } from "@passmill/worker/queue";
 import Type, { type TProperties, type TSchema } from "typebox";
 import { PROBLEM_MEDIA_TYPE, type Problem } from "./problem.ts";
-import { MAX_PAGE_SIZE, MAX_WAIT_SECONDS, type Submission } from "./protocol.ts";
+import { MAX_OPTION_LENGTH, MAX_PAGE_SIZE, MAX_WAIT_SECONDS, type Submission } from "./protocol.ts";
 
 /** A schema for an existing interface. It does not compile unless it names exactly the interface's fields. */
-function describe<T>(properties: Record<keyof T, TSchema> & TProperties, options: Type.TObjectOptions = {}) {
+export function describe<T>(properties: Record<keyof T, TSchema> & TProperties, options: Type.TObjectOptions = {}) {
   return Type.Unsafe<T>(Type.Object(properties, options));
 }
 
-const text = (description: string, options: object = {}) => Type.String({ description, ...options });
-const count = (description: string) => Type.Integer({ description });
+export const text = (description: string, options: object = {}) => Type.String({ description, ...options });
+export const count = (description: string) => Type.Integer({ description });
 const milliseconds = (description: string) => Type.Number({ description });
-const time = (description: string) => text(description, { format: "date-time" });
-const choice = (values: readonly string[], description: string) => text(description, { enum: values });
+export const time = (description: string) => text(description, { format: "date-time" });
+export const choice = (values: readonly string[], description: string) => text(description, { enum: values });
 const counts = (description: string) => Type.Object({}, { description, additionalProperties: Type.Number() });
-const list = <T>(item: Type.TUnsafe<T>) => Type.Unsafe<readonly T[]>(Type.Array(item));
+export const list = <T>(item: Type.TUnsafe<T>) => Type.Unsafe<readonly T[]>(Type.Array(item));
 /** A misspelt parameter is refused, since ignoring it would compile something else than was asked for. */
 export const STRICT = { additionalProperties: false };
 
 function optionSchema({ type, choices, fallback, help }: OptionSpec): TSchema {
-  return Type.Optional(Type.Unsafe({ type, description: help, default: fallback, ...(choices && { enum: choices }) }));
+  return Type.Optional(
+    Type.Unsafe({
+      type,
+      description: help,
+      default: fallback,
+      ...(type === "string" && { maxLength: MAX_OPTION_LENGTH }),
+      ...(choices && { enum: choices }),
+    }),
+  );
 }
 
-const OPTIONS = Object.fromEntries(Object.entries(OPTION_SPECS).map(([name, spec]) => [name, optionSchema(spec)]));
-const Status = Type.Unsafe<JobStatus>(choice(JOB_STATUSES, "The last three are final"));
+export const OPTIONS = Object.fromEntries(
+  Object.entries(OPTION_SPECS).map(([name, spec]) => [name, optionSchema(spec)]),
+);
+export const Status = Type.Unsafe<JobStatus>(choice(JOB_STATUSES, "The last three are final"));
 export const Digest = text("`sha256:` and 64 hex digits", { pattern: DIGEST.source });
 export const BlobSchema = Type.Object({ digest: Type.String(), size: Type.Integer() }, { description: "A blob" });
 
@@ -69,6 +80,8 @@ export const JobSchema = describe<Job>(
       modifiedMs: Type.Optional(Type.Number()),
     }),
     options: Type.Object(OPTIONS),
+    batch: Type.Optional(text("The batch that it is a part of")),
+    rank: Type.Optional(count("In a batch: its place in the queue, where lower ranks go first")),
     createdAt: time("When it was accepted"),
     startedAt: Type.Optional(time("When a worker began it")),
     finishedAt: Type.Optional(time("When it reached its final status")),
@@ -81,6 +94,7 @@ export const JobSchema = describe<Job>(
         compiler: text("The compiler's version and build"),
         queuedMilliseconds: milliseconds("From acceptance until a thread took it"),
         milliseconds: milliseconds("From then until it was compiled"),
+        passMilliseconds: counts("By a pass's name, over all its runs"),
         threads: count("How many threads the module was split over"),
         opsBefore: count("In the module as it was read"),
         opsAfter: count("After the last pass that ran"),
@@ -121,7 +135,19 @@ const PassStatsSchema = describe<PassStats>({
 
 export const PassesSchema = Type.Object({ passes: list(PassStatsSchema) }, { description: "The passes, in order" });
 
-const NAME = { minLength: 1, maxLength: 1024 };
+const WorkerSchema = describe<WorkerFacts>({
+  id: Type.String(),
+  host: Type.String(),
+  pid: Type.Integer(),
+  threads: Type.Integer(),
+  compiler: text("The compiler's version and build"),
+  startedAt: time("When the process began"),
+  jobs: Type.Array(text("A job that it holds")),
+});
+
+export const WorkersSchema = Type.Object({ workers: list(WorkerSchema) }, { description: "The workers" });
+
+export const NAME = { minLength: 1, maxLength: 1024 };
 
 export const SubmissionQuery = Type.Unsafe<Submission>(
   Type.Object(

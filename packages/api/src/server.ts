@@ -4,17 +4,19 @@ import { BadTree, StoreError, StoreUnavailable, WrongDigest } from "@passmill/st
 import { type CompileStore, JobReader, Unanswerable } from "@passmill/worker";
 import { type JobQueue, QueueUnavailable } from "@passmill/worker/queue";
 import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply } from "fastify";
-import Type from "typebox";
+import { type AccessSettings, guard, requireSafe } from "./access.ts";
+import { batchRoutes } from "./batch-routes.ts";
 import { blobRoutes } from "./blob-routes.ts";
 import { Intake } from "./intake/inputs.ts";
 import { jobRoutes } from "./job-routes.ts";
-import { LOOPBACK, requireLocal } from "./loopback.ts";
 import { PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
-import { PROBLEMS } from "./schemas.ts";
+import { MAX_WAIT_SECONDS } from "./protocol.ts";
+import { ServerMetrics, serverRoutes } from "./server-routes.ts";
 
 export interface ServerSettings {
   /** 0 for any free port. */
   readonly port: number;
+  readonly access: AccessSettings;
   readonly store: CompileStore;
   readonly queue: JobQueue;
   readonly maxUploadBytes: number;
@@ -30,21 +32,33 @@ export interface Server {
 
 /** How long a stopping server waits for uploads and downloads. */
 const GRACE_MS = 10_000;
+/** How long a connection may carry nothing. It is longer than the longest wait for a job. */
+const SILENCE_MS = 1000 * (MAX_WAIT_SECONDS + 60);
+const BEARER = {
+  components: { securitySchemes: { token: { type: "http", scheme: "bearer" } as const } },
+  security: [{ token: [] }],
+};
 
 export async function startServer(settings: ServerSettings): Promise<Server> {
-  const { port, store, queue, maxUploadBytes, version, log } = settings;
+  const { port, access, store, queue, maxUploadBytes, version, log } = settings;
+  requireSafe(access);
   const app = Fastify({
     // Fastify's own lines at the info level are two per request.
     loggerInstance: log.child({}, { level: "warn" }),
+    connectionTimeout: SILENCE_MS,
     ajv: { customOptions: { removeAdditional: false } },
     frameworkErrors: (error, _request, reply) => sendProblem(reply, problem("bad-request", error.message)),
   });
   const reader = new JobReader(store);
   let closing = false;
 
-  app.addHook("onRequest", async ({ headers }, reply) => {
+  app.addHook("onRequest", async (_request, reply) => {
     reply.header("x-content-type-options", "nosniff");
-    requireLocal(headers);
+  });
+  await guard(app, access);
+  const metrics = new ServerMetrics(queue);
+  app.addHook("onResponse", async ({ routeOptions }, { statusCode }) => {
+    metrics.requests.inc({ route: routeOptions.url ?? "none", status: statusCode });
   });
   app.addHook("onSend", async (_request, reply) => {
     if (closing) reply.header("connection", "close");
@@ -53,34 +67,29 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
     const answer = problemOf(error);
     if (answer.code === "internal" && !request.socket.destroyed) request.log.error({ err: error }, "request failed");
     // Otherwise the rest of a refused upload would be read, however large.
-    if (answer.code === "too-large" || answer.code === "bad-archive") reply.header("connection", "close");
+    if (["too-large", "bad-archive", "unauthorized"].includes(answer.code)) reply.header("connection", "close");
     return sendProblem(reply, answer);
   });
   app.setNotFoundHandler(({ method, url }, reply) =>
     sendProblem(reply, problem("no-such-route", `there is no route ${method} ${url}; /docs lists them`)),
   );
 
+  const hasTokens = access.writeTokens.length + access.readTokens.length > 0;
   const description = "Compiles TensorFlow models to StableHLO and MHLO, and keeps what every pass did.";
-  await app.register(swagger, { openapi: { openapi: "3.1.0", info: { title: "Passmill", description, version } } });
+  await app.register(swagger, {
+    openapi: { openapi: "3.1.0", info: { title: "Passmill", description, version }, ...(hasTokens && BEARER) },
+  });
   await app.register(swaggerUi, { routePrefix: "/docs", theme: { title: "Passmill API" } });
-  await app.register(jobRoutes, { queue, reader, intake: new Intake(store.blobs, maxUploadBytes) });
+  const intake = new Intake(store.blobs, maxUploadBytes);
+  await app.register(jobRoutes, { queue, reader, intake });
+  await app.register(batchRoutes, { store, queue, intake });
   await app.register(blobRoutes, { blobs: store.blobs, maxBytes: maxUploadBytes });
+  await app.register(serverRoutes, { store, queue, metrics, version, maxUploadBytes });
   app.get("/", { schema: { hide: true } }, (_request, reply) => reply.redirect("/docs"));
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
-  const Health = Type.Object({ status: Type.Literal("ok"), version: Type.String() }, { description: "It can" });
-  app.get(
-    "/healthz",
-    {
-      schema: { tags: ["server"], summary: "Ask if the server can take jobs", response: { 200: Health, ...PROBLEMS } },
-    },
-    async () => {
-      await queue.requireAvailable();
-      return { status: "ok", version };
-    },
-  );
 
   return {
-    url: await app.listen({ port, host: LOOPBACK }),
+    url: await app.listen({ port, host: access.host }),
     async close() {
       closing = true;
       const timer = setTimeout(() => app.server.closeAllConnections(), GRACE_MS);
@@ -99,6 +108,7 @@ function problemOf(error: FastifyError): Problem {
   if (error instanceof StoreUnavailable) return problem("store-unavailable", error.message);
   if (error instanceof StoreError) return problem("internal", error.message);
   if (error.validation) return problem("bad-request", violationOf(error));
+  if (error.statusCode === 413) return problem("too-large", error.message);
   if (error.statusCode === 415) return problem("unsupported-media-type", error.message);
   if (error.statusCode && error.statusCode < 500) return problem("bad-request", error.message);
   return problem("internal", "the server failed; its log has the cause");

@@ -2,7 +2,7 @@
 
 import type { CompileOptions } from "@passmill/worker";
 import { OPTION_SPECS, type OptionSpec } from "@passmill/worker/options";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 
 export function integer(min: number, max: number): (text: string) => number {
   return (text) => {
@@ -15,6 +15,12 @@ export function byteSize(text: string): number {
   const [, digits, unit] = /^([1-9]\d*)([kmgt]?)(?:i?b)?$/i.exec(text) ?? [];
   if (!digits) throw new InvalidArgumentError("Expected a size such as 4096, 500M or 16G.");
   return Number(digits) * 1024 ** ["", "k", "m", "g", "t"].indexOf(unit.toLowerCase());
+}
+
+export function label(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
+  const [, key, value] = /^([\w./-]{1,64})=(.*)$/s.exec(text) ?? [];
+  if (!key) throw new InvalidArgumentError("Expected KEY=VALUE, such as branch=main.");
+  return { ...earlier, [key]: value };
 }
 
 function httpUrl(text: string): string {
@@ -42,6 +48,24 @@ function flagOf({ flag, help, flagHelp, type, choices, repeats, fallback }: Opti
   if (choices) option.choices(choices);
   if (repeats) option.argParser((text, earlier?: string) => (earlier ? `${earlier},${text}` : text));
   return type === "boolean" ? option : option.default(fallback);
+}
+
+const SERVICES = ["serve", "worker"];
+const COMMON_SETTINGS = ["store", "server", "threads"];
+
+/** Lets `PASSMILL_MAX_UPLOAD` stand for `--max-upload`, and so on: for a service's flags, and for the common settings. */
+export class SettableCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new SettableCommand(name);
+  }
+
+  override addOption(option: Option): this {
+    const variable = `PASSMILL_${option.name().replaceAll("-", "_").toUpperCase()}`;
+    // Commander would take an empty variable for a value, and any value of a switch for "on".
+    const isOff = (option.required ? /^$/ : /^(0|false|no|)$/i).test(process.env[variable] ?? "unset");
+    if (!isOff && (SERVICES.includes(this.name()) || COMMON_SETTINGS.includes(option.name()))) option.env(variable);
+    return super.addOption(option);
+  }
 }
 
 export const compileOptionFlags = (): Option[] => Object.values(OPTION_SPECS).map(flagOf);

@@ -1,7 +1,7 @@
 /** The commands and their flags. Each command's code is loaded only when it runs. */
 
 import { OPTION_SPECS } from "@passmill/worker/options";
-import { Command, CommanderError, Option } from "commander";
+import { CommanderError, Option } from "commander";
 import { EXIT } from "./command-error.ts";
 import {
   byteSize,
@@ -9,7 +9,9 @@ import {
   compileOptionsOf,
   integer,
   jsonFlag,
+  label,
   redisFlag,
+  SettableCommand,
   serverFlag,
   storeFlag,
   threadsFlag,
@@ -19,7 +21,7 @@ import { COMPILER } from "./version.ts";
 /** Returns the exit status. */
 export async function run(args: readonly string[]): Promise<number> {
   let status: number = EXIT.success;
-  const program = new Command("passmill")
+  const program = new SettableCommand("passmill")
     .description("Compiles TensorFlow models to StableHLO and MHLO, and keeps what every pass did.")
     .version(COMPILER)
     .configureOutput({ outputError: (text, write) => write(`passmill: ${text}`) })
@@ -29,7 +31,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .command("compile")
     .description("compile models, here or on a farm")
     .argument("<input...>", "a model, a folder to search for models, or a manifest (.yaml or .json)")
-    .requiredOption(
+    .option(
       "-o, --output <dir>",
       "where to write NAME.mlir, and NAME.safetensors for written variables or external weights",
     );
@@ -38,6 +40,17 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(threadsFlag())
     .addOption(storeFlag())
     .addOption(serverFlag("compile on this farm, with its threads and its store"))
+    .addOption(
+      new Option("--detach", "with --server, print the batch's id and leave it to `attach`").conflicts("output"),
+    )
+    .option("--label <key=value>", "with --server, label the batch; may be repeated", label)
+    .addOption(
+      new Option("--priority <level>", "with --server, the batch's (default: normal)").choices([
+        "high",
+        "normal",
+        "low",
+      ]),
+    )
     .addOption(jsonFlag("print the jobs as JSON in place of the table"))
     .addHelpText("after", "\nExit status: 0 if all compiled, 1 if a model failed, 2 for usage or infrastructure.")
     .action(async (inputs, flags) => {
@@ -60,6 +73,26 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(jsonFlag("print JSON"))
     .addOption(new Option("--markdown", "print the page docs/ops.md").conflicts("json"))
     .action(async (flags) => (await import("./commands/ops.ts")).ops(flags));
+
+  const batchCommand = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .argument("<batch>", "a batch's id")
+      .addOption(serverFlag("the farm").makeOptionMandatory())
+      .addOption(jsonFlag("print JSON"));
+  const batches = () => import("./commands/batches.ts");
+  batchCommand("attach", "wait for a batch on a farm, and download its outputs")
+    .requiredOption("-o, --output <dir>", "where to write them")
+    .action(async (id, flags) => {
+      status = await (await batches()).attach(id, flags);
+    });
+  batchCommand("cancel", "cancel a batch's unfinished jobs").action(async (id, flags) =>
+    (await batches()).cancel(id, flags),
+  );
+  batchCommand("retry", "run a batch's failed and cancelled jobs again, and print the new batch's id").action(
+    async (id, flags) => (await batches()).retry(id, flags),
+  );
 
   program
     .command("show")
@@ -84,8 +117,10 @@ export async function run(args: readonly string[]): Promise<number> {
 
   program
     .command("serve")
-    .description("run a farm on this machine: the REST API, a worker and Redis")
-    .option("--port <port>", "the port on 127.0.0.1, or 0 for any free one", integer(0, 65535), 7878)
+    .description("run a farm: the REST API, a worker and Redis")
+    .option("--port <port>", "the port, or 0 for any free one", integer(0, 65535), 7878)
+    .option("--host <address>", "where to listen; any but loopback needs PASSMILL_TOKEN", "127.0.0.1")
+    .option("--rate-limit <n>", "requests a minute, for each token or address", integer(1, 1e9), 120_000)
     .addOption(storeFlag())
     .addOption(redisFlag("use this Redis in place of a private one"))
     .option("--no-worker", "leave the compiling to `passmill worker` processes")

@@ -12,7 +12,7 @@ beforeEach(() => {
 afterEach(() => box.remove());
 
 const submit = (client, text = model()) => client.submit(Buffer.from(text), { pipeline: PRUNE, cache: false });
-const isHealthy = async ({ url }) => (await fetch(`${url}/healthz`)).ok;
+const isHealthy = async ({ url }) => (await fetch(`${url}/readyz`)).ok;
 
 async function ask(url, ...command) {
   const redis = new Redis({ path: url.replace("unix://", "") });

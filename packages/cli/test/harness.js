@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import { createInterface } from "node:readline";
@@ -10,7 +11,7 @@ import { vi } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../../..");
 export const COMMAND = join(ROOT, "packages/cli/bin/passmill.js");
-const { FORCE_COLOR: _force, NO_COLOR: _no, ...inherited } = process.env;
+const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^PASSMILL_|_COLOR$/.test(name)));
 const ENVIRONMENT = { ...inherited, PATH: `${process.env.PATH}${delimiter}${join(ROOT, ".tools/bin")}` };
 
 /** Waits until `check` returns something truthy. The limit is only there to end a test that would hang. */
@@ -39,8 +40,18 @@ export const BROKEN = "func.func @main() {\n  return %missing : i32\n}\n";
 /** Takes minutes, so that it is surely still running when a test interrupts it. */
 export const ENDLESS = { text: model({ additions: 200_000 }), pipeline: Array(2000).fill("cse").join() };
 
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
 export class Sandbox {
   path = realpathSync(mkdtempSync(join(tmpdir(), "passmill-")));
+  /** For every process from now on. */
+  env = {};
   #processes = [];
 
   at(...parts) {
@@ -67,7 +78,10 @@ export class Sandbox {
   }
 
   spawn(program, args, env = {}) {
-    const child = spawn(program, args, { cwd: this.path, env: { ...ENVIRONMENT, TMPDIR: this.path, ...env } });
+    const child = spawn(program, args, {
+      cwd: this.path,
+      env: { ...ENVIRONMENT, TMPDIR: this.path, ...this.env, ...env },
+    });
     const output = { stdout: "", stderr: "" };
     for (const name of Object.keys(output))
       child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
@@ -116,10 +130,23 @@ export class Sandbox {
   }
 
   /** A Redis of the test's own, which keeps nothing on disk. */
-  async redis() {
-    const redis = this.spawn("redis-server", ["--port", "0", "--unixsocket", this.at("redis.sock"), "--save", ""]);
+  async redis(...args) {
+    const redis = this.spawn("redis-server", [
+      "--port",
+      "0",
+      "--unixsocket",
+      this.at("redis.sock"),
+      "--save",
+      "",
+      ...args,
+    ]);
     await until(() => /ready to accept connections/i.test(redis.output.stdout));
     return redis;
+  }
+
+  async redisOnPort(...args) {
+    const port = await freePort();
+    return { ...(await this.redis("--bind", "127.0.0.1", "--port", `${port}`, ...args)), port };
   }
 
   get redisUrl() {

@@ -162,7 +162,11 @@ test("the OpenAPI page describes every route, and its assets are served", async 
   const { paths } = await (await fetch(`${url}/openapi.json`)).json();
   const ofJob = ["", "/cancel", "/output", "/safetensors", "/passes", "/passes/{pass}/ir", "/passes/{pass}/diff"];
   const routes = [
+    ...["", "/{id}", "/{id}/jobs", "/{id}/events", "/{id}/cancel", "/{id}/retry"].map((route) => `/v1/batches${route}`),
     "/healthz",
+    "/readyz",
+    "/metrics",
+    "/v1/workers",
     "/v1/blobs/missing",
     "/v1/blobs/{digest}",
     "/v1/jobs",

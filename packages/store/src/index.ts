@@ -1,8 +1,9 @@
+export * from "./batches.ts";
 export * from "./blobs.ts";
 export * from "./cache.ts";
 export * from "./digests.ts";
 export * from "./folder.ts";
-export { JOB_ID, newJobId } from "./job-id.ts";
+export { BATCH_ID, JOB_ID, newBatchId, newJobId } from "./job-id.ts";
 export * from "./job-record.ts";
 export * from "./jobs.ts";
 export * from "./objects.ts";

@@ -6,6 +6,7 @@
 import { randomInt } from "node:crypto";
 
 export const JOB_ID = /^j-[0-9a-z]{16}$/;
+export const BATCH_ID = /^b-[0-9a-z]{16}$/;
 
 const END_OF_TIME = 36 ** 9 - 1;
 let lastTime = 0;
@@ -18,6 +19,8 @@ export function newJobId(): string {
   lastTime = now;
   return `j-${(END_OF_TIME - now).toString(36).padStart(9, "0")}${serial.toString(36)}`;
 }
+
+export const newBatchId = (): string => `b${newJobId().slice(1)}`;
 
 /** The id under a folder that holds 17 hours of jobs, so that a page of a listing reads only a folder or two. */
 export function shardedId(id: string): string {

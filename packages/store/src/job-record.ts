@@ -47,6 +47,9 @@ export interface JobRecord<Options> {
   readonly status: JobStatus;
   readonly input: JobInput;
   readonly options: Options;
+  readonly batch?: string;
+  /** In a batch: its place in the queue, where lower ranks go first. */
+  readonly rank?: number;
   /** Times are in ISO 8601. */
   readonly createdAt: string;
   readonly startedAt?: string;
@@ -70,6 +73,8 @@ export interface Compilation {
   readonly compiler: string;
   readonly queuedMilliseconds: number;
   readonly milliseconds: number;
+  /** By a pass's name, over all its runs. */
+  readonly passMilliseconds: Readonly<Record<string, number>>;
   readonly threads: number;
   readonly opsBefore: number;
   readonly opsAfter: number;

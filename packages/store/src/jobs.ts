@@ -12,9 +12,11 @@
 
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
+import { tallyKey } from "./batches.ts";
 import { JOB_ID, shardedId } from "./job-id.ts";
-import { isFinished, type JobRecord, type JobStatus, RECORD_VERSION } from "./job-record.ts";
-import { type ObjectStorage, StoreError } from "./objects.ts";
+import { isFinished, type JobRecord, type JobStatus } from "./job-record.ts";
+import type { ObjectStorage } from "./objects.ts";
+import { encodeRecord, readRecord } from "./records.ts";
 
 export interface JobFilter {
   readonly status?: JobStatus;
@@ -46,7 +48,8 @@ export class JobStore<Options> {
   /** Keeps a job that nobody else knows of yet, in any state. */
   async add(job: JobRecord<Options>): Promise<void> {
     await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    await this.storage.create(isFinished(job.status) ? finishedKey(job.id) : openKey(job.id), encode(job));
+    await this.storage.create(isFinished(job.status) ? finishedKey(job.id) : openKey(job.id), encodeRecord(job));
+    if (isFinished(job.status)) await this.tally(job);
   }
 
   /** Moves an open job to `job.status`. Returns the record that stands: another's, if the job had finished already. */
@@ -55,7 +58,7 @@ export class JobStore<Options> {
     if (job.status === "running") {
       await this.storage.write(startedKey(job.id), Buffer.from(job.startedAt ?? ""), "expendable");
     }
-    const won = isFinished(job.status) && (await this.storage.create(finishedKey(job.id), encode(job)));
+    const won = isFinished(job.status) && (await this.storage.create(finishedKey(job.id), encodeRecord(job)));
     const standing = won ? job : ((await this.read(finishedKey(job.id))) ?? job);
     if (standing.status !== job.status) await this.storage.remove(indexKey(job, job.status));
     if (isFinished(standing.status)) await this.settle(standing);
@@ -65,6 +68,7 @@ export class JobStore<Options> {
 
   /** Does what is left to do once a job has its finished record. The open record goes last, as the sign that all is done. */
   async settle(job: JobRecord<Options>): Promise<void> {
+    await this.tally(job);
     const outdated = [indexKey(job, "queued"), indexKey(job, "running"), startedKey(job.id)];
     await Promise.all(outdated.map((key) => this.storage.remove(key)));
     await this.storage.remove(openKey(job.id));
@@ -99,19 +103,13 @@ export class JobStore<Options> {
     return { jobs };
   }
 
-  private async read(key: string): Promise<JobRecord<Options> | undefined> {
-    const bytes = await this.storage.read(key);
-    if (!bytes) return undefined;
-    let job: JobRecord<Options>;
-    try {
-      job = JSON.parse(new TextDecoder().decode(bytes));
-    } catch (cause) {
-      throw new StoreError(`the store's record ${key} is damaged`, { cause });
-    }
-    if (job.version !== RECORD_VERSION) {
-      throw new StoreError(`the record ${key} has version ${job.version}, and this Passmill reads ${RECORD_VERSION}`);
-    }
-    return job;
+  private async tally(job: JobRecord<Options>): Promise<void> {
+    const key = tallyKey(job);
+    if (key) await this.storage.write(key, new Uint8Array());
+  }
+
+  private read(key: string): Promise<JobRecord<Options> | undefined> {
+    return readRecord(this.storage, key);
   }
 }
 
@@ -119,7 +117,6 @@ const openKey = (id: string): string => `open/${shardedId(id)}.json`;
 const startedKey = (id: string): string => `started/${id}`;
 const finishedKey = (id: string): string => `jobs/${shardedId(id)}.json`;
 const nameHash = (name: string): string => createHash("sha256").update(name).digest("hex").slice(0, 12);
-const encode = (job: JobRecord<unknown>): Uint8Array => Buffer.from(`${JSON.stringify(job)}\n`);
 
 function indexKey({ id, name }: JobRecord<unknown>, status: JobStatus): string {
   return `index/${shardedId(id)}.${status}.${nameHash(name)}`;

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { BatchStore } from "./batches.ts";
 import { BlobStore } from "./blobs.ts";
 import { ResultCache } from "./cache.ts";
 import { FolderStorage } from "./folder.ts";
@@ -12,11 +13,13 @@ import { Scratch } from "./scratch.ts";
 export class Store<Options> {
   readonly blobs: BlobStore;
   readonly jobs: JobStore<Options>;
+  readonly batches: BatchStore;
   readonly cache: ResultCache<Options>;
 
   constructor(private readonly storage: ObjectStorage) {
     this.blobs = new BlobStore(storage);
     this.jobs = new JobStore(storage);
+    this.batches = new BatchStore(storage);
     this.cache = new ResultCache(storage, this.blobs);
   }
 

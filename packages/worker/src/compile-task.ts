@@ -42,6 +42,8 @@ export interface CompileOutcome {
   readonly diagnostics: readonly Diagnostic[];
   /** From when a thread took the task. */
   readonly milliseconds: number;
+  /** By a pass's name, over all its runs. */
+  readonly passMilliseconds: Readonly<Record<string, number>>;
   /** How many threads the module was split over. */
   readonly threads: number;
   /** The ops in the module as it was read, and after the last pass that ran. */

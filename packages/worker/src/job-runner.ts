@@ -68,7 +68,7 @@ export class JobRunner {
     // Weights are read as the output is written, so an input that changed meanwhile may have given a mixture.
     requireUnchanged(job.input);
 
-    const { milliseconds, threads, opsBefore, opsAfter } = outcome;
+    const { milliseconds, passMilliseconds, threads, opsBefore, opsAfter } = outcome;
     const created = Date.parse(job.createdAt);
     const started = Math.max(created, Date.now() - Math.round(milliseconds));
     const [journal, result] = await Promise.all(
@@ -85,6 +85,7 @@ export class JobRunner {
         compiler: this.cache.compiler,
         queuedMilliseconds: started - created,
         milliseconds,
+        passMilliseconds,
         threads,
         opsBefore,
         opsAfter,

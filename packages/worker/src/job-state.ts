@@ -10,7 +10,9 @@ export type CompileStore = Store<CompileOptions>;
 /** The code of the diagnostic of a job that failed for no fault of its model's. */
 export const INFRASTRUCTURE_FAULT = "infrastructure";
 
-export function newJob(request: Pick<Job, "name" | "label" | "input" | "options">): Job {
+export type JobRequest = Pick<Job, "name" | "label" | "input" | "options">;
+
+export function newJob(request: JobRequest): Job {
   const createdAt = new Date().toISOString();
   return {
     version: RECORD_VERSION,

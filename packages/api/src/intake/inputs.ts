@@ -21,6 +21,11 @@ import { limited, requireWithinLimit } from "./upload.ts";
 
 export interface Received {
   readonly input: StoredInput;
+  readonly label: string;
+}
+
+interface Unpacked {
+  readonly input: StoredInput;
   /** What the label must end in for the compiler to read it rightly. Empty for a folder. */
   readonly extension: string;
 }
@@ -33,7 +38,19 @@ export class Intake {
   ) {}
 
   /** Stores a model's file, or the model in an archive. */
-  async receive(upload: AsyncIterable<Uint8Array>): Promise<Received> {
+  async receive(upload: AsyncIterable<Uint8Array>, label: string): Promise<Received> {
+    const { input, extension } = await this.store(upload);
+    return { input, label: labelOf(label, extension) };
+  }
+
+  /** Checks that the store holds all of an input that was sent as blobs. */
+  async resolve(reference: InputReference, label: string): Promise<Received> {
+    // Any extension is the sender's word on the format, and the compiler says so if it is one that it does not read.
+    const isBare = reference.kind === "blob" && !posix.extname(label);
+    return { input: await this.find(reference), label: isBare ? `${label}.mlir` : label };
+  }
+
+  private async store(upload: AsyncIterable<Uint8Array>): Promise<Unpacked> {
     const [head, chunks] = await peek(upload);
     if (!head) refuse("bad-request", "the body is empty; send the model in it: curl --data-binary @model.mlir");
     const format = archiveFormatOf(head);
@@ -41,8 +58,7 @@ export class Intake {
     return { input: { kind: "blob", ...(await this.blobs.putStream(chunks)) }, extension: extensionOf(head) };
   }
 
-  /** Checks that the store holds all of an input that was sent as blobs. */
-  async resolve({ kind, digest }: InputReference): Promise<StoredInput> {
+  private async find({ kind, digest }: InputReference): Promise<StoredInput> {
     const size = await this.sizeOf(digest);
     if (kind === "blob") return { kind, digest, size };
     if (size > MAX_TREE_BYTES) refuse("bad-request", `a tree's own JSON has at most ${MAX_TREE_BYTES} bytes`);
@@ -60,7 +76,7 @@ export class Intake {
     return (await this.blobs.retain(digest)) ?? refuse("missing-blob", `send it first: PUT /v1/blobs/${digest}`);
   }
 
-  private async unpack(entries: AsyncIterable<ArchiveEntry>): Promise<Received> {
+  private async unpack(entries: AsyncIterable<ArchiveEntry>): Promise<Unpacked> {
     // As in tar itself, the last entry of a name stands.
     const files = new Map<string, TreeFile>();
     let count = 0;
@@ -90,7 +106,7 @@ export class Intake {
   }
 
   /** A SavedModel under any number of folders, or else a file on its own. */
-  private async modelAmong(files: readonly TreeFile[]): Promise<Received> {
+  private async modelAmong(files: readonly TreeFile[]): Promise<Unpacked> {
     const folderOf = (path: string) => /^((?:.*?\/)??)(\d+\/)?saved_model\.pb(txt)?$/s.exec(path)?.[1] ?? [];
     const folders = [...new Set(files.flatMap(({ path }) => folderOf(path)))];
     const models = folders.length
@@ -117,7 +133,7 @@ export class Intake {
 }
 
 /** The compiler tells a file's format by its label's extension. */
-export function labelOf(label: string, extension: string): string {
+function labelOf(label: string, extension: string): string {
   // A file of another format keeps its name, by which it is refused for what it is.
   return MODEL_EXTENSION.test(label) || foreignFormat("", label) ? label : label + extension;
 }

@@ -1,7 +1,7 @@
 /** `passmill serve`. */
 
 import { join, resolve } from "node:path";
-import { startServer } from "@passmill/api";
+import { requireSafe, startServer } from "@passmill/api";
 import { isFolderStore, openStore } from "@passmill/store";
 import { type CompileStore, JobCache } from "@passmill/worker";
 import { JobQueue } from "@passmill/worker/queue";
@@ -13,6 +13,8 @@ import { COMPILER } from "../version.ts";
 
 export interface ServeFlags {
   readonly port: number;
+  readonly host: string;
+  readonly rateLimit: number;
   readonly store: string;
   readonly redis?: string;
   readonly worker: boolean;
@@ -21,8 +23,18 @@ export interface ServeFlags {
   readonly json?: boolean;
 }
 
+/** Tokens have no flag, since any user of a machine can see its processes' arguments. */
+const tokensIn = (list = ""): string[] => list.split(/[,\s]+/).filter(Boolean);
+
 export async function serve(flags: ServeFlags): Promise<void> {
   const { port, threads, maxUpload: maxUploadBytes } = flags;
+  const access = {
+    host: flags.host,
+    writeTokens: tokensIn(process.env.PASSMILL_TOKEN),
+    readTokens: tokensIn(process.env.PASSMILL_READ_TOKEN),
+    requestsPerMinute: flags.rateLimit,
+  };
+  requireSafe(access);
   if (flags.redis !== undefined) requireRedisUrl(flags.redis);
   const isFolder = isFolderStore(flags.store);
   if (!flags.redis && !isFolder) {
@@ -38,9 +50,11 @@ export async function serve(flags: ServeFlags): Promise<void> {
     // The user's own URL may hold a password, and is never logged.
     if (!flags.redis) log.info({ redis: url }, "private Redis started");
     const queue = keep(await JobQueue.open(url, store, new JobCache(store, COMPILER), log));
-    const server = await startServer({ port, store, queue, maxUploadBytes, version: COMPILER, log }).catch((error) => {
-      throw error.code === "EADDRINUSE" ? new CommandError(`port ${port} is in use: give --port another`) : error;
-    });
+    const server = await startServer({ port, access, store, queue, maxUploadBytes, version: COMPILER, log }).catch(
+      (error) => {
+        throw error.code === "EADDRINUSE" ? new CommandError(`port ${port} is in use: give --port another`) : error;
+      },
+    );
     keep(server);
     // Kept last and so stopped first: clients can still fetch the results of the jobs that it finishes.
     if (flags.worker) await startWorker(keep, { url, store, threads, log });

@@ -1,9 +1,9 @@
 /** `passmill show`. */
 
-import { PassmillClient } from "@passmill/api/client";
 import { JOB_ID, openStore } from "@passmill/store";
 import { type Job, JobReader, type JobSource, type PassStats } from "@passmill/worker";
 import { CommandError } from "../command-error.ts";
+import { clientOf } from "../farm/client.ts";
 import { diagnosticsOf, jobHeading, jobTable } from "../terminal/jobs.ts";
 import { colouredDiff, passHeading, passTable } from "../terminal/passes.ts";
 import { print, printJson } from "../terminal/stdout.ts";
@@ -28,7 +28,7 @@ export async function show(reference: string | undefined, flags: ShowFlags): Pro
   if (reference === undefined && (flags.pass !== undefined || flags.output)) {
     throw new CommandError("--pass and --output need a job");
   }
-  const source = flags.server ? new PassmillClient(flags.server) : new JobReader(openStore(flags.store));
+  const source = flags.server ? clientOf(flags.server) : new JobReader(openStore(flags.store));
   try {
     if (reference === undefined) return await showJobs(source, flags);
     const job = await findJob(source, reference, flags);

@@ -1,13 +1,13 @@
 import type { Job } from "@passmill/worker";
-import type { Order } from "./orders.ts";
+import type { Model } from "./inputs.ts";
 
 /** Where `compile` sends its models: this process, or a farm. */
-export interface Backend {
+export interface Backend<M extends Model> {
   /**
    * Returns the model's finished job, having written its outputs to `outputStem` plus their extensions. It is called
    * for all the models at once. It throws only if the rest cannot be compiled either.
    */
-  compile(model: Order, outputStem: string): Promise<Job>;
+  compile(model: M, outputStem: string): Promise<Job>;
   /** Stops whatever is still under way. */
   close(): Promise<void>;
 }

@@ -1,69 +1,76 @@
-import { setMaxListeners } from "node:events";
-import { writeFile } from "node:fs/promises";
-import { PassmillClient, ProblemError } from "@passmill/api/client";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Batch, BatchSubmission } from "@passmill/api/client";
 import { abandonedJob, fileInput, hashInput, type Job, newJob } from "@passmill/worker";
 import pLimit from "p-limit";
 import type { Backend } from "./backend.ts";
+import { FarmLink } from "./farm-link.ts";
+import { largestFirst } from "./inputs.ts";
 import type { Order } from "./orders.ts";
-import { upload } from "./uploader.ts";
 
-/** How long an interrupted command goes on cancelling its jobs. */
+/** How long an interrupted command goes on cancelling its batch. */
 const CANCEL_MS = 5000;
 
-export class FarmBackend implements Backend {
-  // Each stage has its own limit, so that every model is queued early however long the first ones take.
-  private readonly uploads = pLimit(4);
-  private readonly waits = pLimit(64);
-  private readonly downloads = pLimit(4);
-  private readonly unfinished = new Set<string>();
-  private readonly stop = new AbortController();
+export type BatchChoices = Omit<BatchSubmission, "jobs">;
 
-  static async connect(url: string): Promise<FarmBackend> {
-    const client = new PassmillClient(url);
-    await client.health();
-    return new FarmBackend(client);
+/** Why the farm would refuse this one model, and so a batch with it. */
+export function refusalOf({ path, size }: Order, { maxUploadBytes }: FarmLink): string | undefined {
+  return size > maxUploadBytes
+    ? `${path} has ${size} bytes, and the farm takes ${maxUploadBytes} (--max-upload)`
+    : undefined;
+}
+
+/** The batch's jobs are in the order of `orders`. */
+export async function submitBatch(link: FarmLink, orders: readonly Order[], choices: BatchChoices): Promise<Batch> {
+  const hashed = await pLimit(4).map(orders, ({ path }) => hashInput(path));
+  await link.upload(hashed.flatMap(({ blobs }) => blobs));
+  const jobs = orders.map(({ name, path, options }, index) => {
+    const { kind, digest } = hashed[index].input;
+    return { name, label: path, input: { kind, digest }, options };
+  });
+  return link.persist(() => link.client.submitBatch({ ...choices, jobs }));
+}
+
+/** Sends all the models as one batch when the first is asked for. */
+export class FarmBackend implements Backend<Order> {
+  private readonly places: ReadonlyMap<Order, number>;
+  private submitted?: Promise<{ batch: Batch; finished(id: string): Promise<Job> }>;
+  private unfinished: number;
+
+  static async connect(url: string, orders: readonly Order[], choices: BatchChoices): Promise<FarmBackend> {
+    return new FarmBackend(await FarmLink.open(url), orders, choices);
   }
 
-  private constructor(private readonly client: PassmillClient) {
-    setMaxListeners(0, this.stop.signal);
+  private constructor(
+    private readonly link: FarmLink,
+    orders: readonly Order[],
+    private readonly choices: BatchChoices,
+  ) {
+    const taken = largestFirst(orders).filter((order) => !refusalOf(order, link));
+    this.places = new Map(taken.map((order, place) => [order, place]));
+    this.unfinished = taken.length;
   }
 
-  async compile(model: Order, outputStem: string): Promise<Job> {
-    const submitted = await this.uploads(() => this.submit(model));
-    const job = submitted.finishedAt
-      ? submitted
-      : await this.waits(() => this.client.finished(submitted.id, this.stop.signal));
-    this.unfinished.delete(job.id);
-    for (const { extension } of job.outputs) {
-      await this.downloads(async () => {
-        const { signal } = this.stop;
-        await writeFile(outputStem + extension, await this.client.output(job.id, extension), { signal });
-      });
+  async compile(order: Order, outputStem: string): Promise<Job> {
+    const { link, places } = this;
+    const place = places.get(order);
+    if (place === undefined) {
+      const { name, path, options } = order;
+      return abandonedJob(newJob({ name, label: path, input: fileInput(path), options }), refusalOf(order, link));
     }
-    return job;
+    this.submitted ??= submitBatch(link, [...places.keys()], this.choices).then((batch) => {
+      console.error(`Batch ${batch.id}`);
+      return { batch, finished: link.follow(batch.id) };
+    });
+    const { batch, finished } = await this.submitted;
+    const job = await finished(batch.jobs[place]);
+    this.unfinished--;
+    return link.download(job, outputStem);
   }
 
   async close(): Promise<void> {
-    this.stop.abort();
-    for (const stage of [this.uploads, this.waits, this.downloads]) stage.clearQueue();
-    const cancels = pLimit(16);
-    // The newest first, since a worker would otherwise take the next job each time that one is cancelled.
-    const all = Promise.allSettled([...this.unfinished].reverse().map((id) => cancels(() => this.client.cancel(id))));
-    await Promise.race([all, new Promise((resolve) => setTimeout(resolve, CANCEL_MS).unref())]);
-    cancels.clearQueue();
-  }
-
-  private async submit({ path, name, options }: Order): Promise<Job> {
-    const { input, blobs } = await hashInput(path);
-    try {
-      await upload(this.client, blobs, this.stop.signal);
-      const job = await this.client.submit(undefined, { name, label: path, [input.kind]: input.digest, ...options });
-      this.unfinished.add(job.id);
-      return job;
-    } catch (error) {
-      // The farm refuses this one model, and may well take the rest.
-      if (!(error instanceof ProblemError && error.problem.status < 500)) throw error;
-      return abandonedJob(newJob({ name, label: path, input: fileInput(path), options }), error);
-    }
+    this.link.close();
+    if (this.unfinished === 0) return;
+    const cancelling = this.submitted?.then(({ batch }) => this.link.client.cancelBatch(batch.id));
+    await Promise.race([cancelling?.catch(() => {}), sleep(CANCEL_MS, undefined, { ref: false })]);
   }
 }

@@ -15,7 +15,7 @@ import { COMPILER } from "../version.ts";
 import type { Backend } from "./backend.ts";
 import type { Order } from "./orders.ts";
 
-export class LocalBackend implements Backend {
+export class LocalBackend implements Backend<Order> {
   private readonly store: CompileStore;
   private readonly pool: CompilePool;
   private readonly runner: JobRunner;

@@ -6,6 +6,8 @@ export function createLog(json = false): Logger {
   const settings = {
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
+    // Nothing else of an error: one from Redis carries its command, which may hold the password.
+    serializers: { err: ({ message, stack }: Error) => ({ message, stack }) },
     formatters: { level: (level: string) => ({ level }) },
   };
   // This destination goes quiet, where process.stdout would throw, if its reader leaves.

@@ -40,8 +40,7 @@ export interface WorkerSettings {
 export async function startWorker(keep: Keep, settings: WorkerSettings): Promise<void> {
   const { url, store, threads = availableParallelism(), log } = settings;
   const runner = new JobRunner(keep(new CompilePool(threads)), store, COMPILER);
-  // Twice the threads, so that a thread has its next job while the last one's results are being stored.
-  keep(await QueueConsumer.start({ url, store, runner, concurrency: 2 * threads, log }));
+  keep(await QueueConsumer.start({ url, store, runner, threads, log }));
   log.info({ threads, compiler: COMPILER }, "worker started");
 }
 

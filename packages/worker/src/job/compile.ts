@@ -66,6 +66,7 @@ function stepsFor(options: CompileOptions): Step[] {
 class Job {
   readonly input: Input;
   private readonly start = performance.now();
+  private readonly passMilliseconds: Record<string, number> = {};
 
   constructor(
     private readonly task: CompileTask,
@@ -170,7 +171,13 @@ class Job {
     const opsBefore = recorder.ops;
     const verifyEach = isCustom || process.env.PASSMILL_DEBUG !== undefined;
     let lastStep = 0;
-    const progress: PassHooks = { after: ({ index }) => (lastStep = index) };
+    const progress: PassHooks = {
+      after: ({ index, step: { pass }, milliseconds }) => {
+        lastStep = index;
+        this.passMilliseconds[pass.name] =
+          Math.round(100 * ((this.passMilliseconds[pass.name] ?? 0) + milliseconds)) / 100;
+      },
+    };
     let succeeded = runPipeline(program, steps, { hooks: [recorder, progress], verifyEach });
     const failedStep = succeeded ? undefined : lastStep;
     let variables: Segment[] | undefined;
@@ -217,6 +224,7 @@ class Job {
       succeeded,
       diagnostics: diagnostics.map((diagnostic) => this.input.explain(diagnostic)),
       milliseconds: performance.now() - this.start,
+      passMilliseconds: this.passMilliseconds,
       threads: shares.length,
       opsBefore: shares.reduce((sum, share) => sum + share.opsBefore, 0),
       opsAfter: shares.reduce((sum, share) => sum + share.opsAfter, 0),

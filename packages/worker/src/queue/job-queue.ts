@@ -6,6 +6,7 @@ import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { JobCache } from "../job-cache.ts";
 import { abandonedJob, type CompileStore, cancelledJob, type Job } from "../job-state.ts";
+import { JobMetrics } from "./job-metrics.ts";
 import {
   connect,
   finishedChannel,
@@ -17,10 +18,15 @@ import {
   SERVED_STORES,
   subscribe,
 } from "./redis.ts";
+import { Roster, type WorkerReport } from "./roster.ts";
 
 /** How often a waiter looks at the store, in case the message that it waits for was lost. */
 const RECHECK_MS = 5000;
 const CONNECT_MS = 1000;
+const RESTORE_MS = 15_000;
+/** How many jobs go to Redis at once: few enough for the command's time-out. */
+const BULK = 500;
+const ANY = Symbol();
 
 export class QueueUnavailable extends Error {
   constructor(cause: unknown) {
@@ -29,11 +35,15 @@ export class QueueUnavailable extends Error {
 }
 
 export class JobQueue {
+  /** Of the jobs that end here and not on a worker: those that are cached or cancelled. */
+  readonly metrics = new JobMetrics();
   private readonly redis: Redis;
   private readonly subscriber: Redis;
   private readonly queue: Queue;
-  /** Emits a job's id when it has finished. */
+  /** Emits a job's id, and `ANY` with the id, when it has finished. */
   private readonly finishes = new EventEmitter().setMaxListeners(0);
+  private readonly restorer = setInterval(() => this.restoreSoon(), RESTORE_MS);
+  private restoring: Promise<void> | undefined;
 
   /** Succeeds even if Redis is down: calls fail with `QueueUnavailable` until it is up. */
   static async open(url: string, store: CompileStore, cache: JobCache, log: Log): Promise<JobQueue> {
@@ -51,10 +61,8 @@ export class JobQueue {
   ) {
     this.redis = connect(url, IMPATIENT);
     logOutages(this.redis, log);
-    this.redis.on("ready", () => {
-      this.restore().catch((err) => log.error({ err }, "could not queue the store's unfinished jobs"));
-    });
-    this.subscriber = subscribe(url, finishedChannel(identity), (id) => this.finishes.emit(id));
+    this.redis.on("ready", () => this.restoreSoon());
+    this.subscriber = subscribe(url, finishedChannel(identity), (id) => this.announce(id));
     this.queue = new Queue(queueName(identity), {
       connection: this.redis,
       prefix: KEY_PREFIX,
@@ -71,22 +79,45 @@ export class JobQueue {
   }
 
   async requireAvailable(): Promise<void> {
-    await this.redis.ping().catch((cause) => {
-      throw new QueueUnavailable(cause);
-    });
+    await this.ask(() => this.redis.ping());
   }
 
-  /** Returns the job, which has finished already if its result was in the cache. */
-  async submit(job: Job): Promise<Job> {
+  workers(): Promise<WorkerReport[]> {
+    return this.ask(() => new Roster(this.redis, this.identity).reports());
+  }
+
+  /** Jobs with a priority and postponed ones are waiting too, though BullMQ counts them apart. */
+  async depth(): Promise<{ waiting: number; active: number }> {
+    const counts = await this.ask(() => this.queue.getJobCounts("wait", "prioritized", "delayed", "active"));
+    return { waiting: counts.wait + counts.prioritized + counts.delayed, active: counts.active };
+  }
+
+  /** Keeps the job in the store, and returns it: finished already, if its result is in the cache. */
+  async accept(job: Job): Promise<Job> {
     const recalled = await this.cache.recall(job);
     await this.store.jobs.add(recalled ?? job);
-    if (recalled) return recalled;
+    if (recalled) this.metrics.count(recalled);
+    return recalled ?? job;
+  }
+
+  /** Adding a job that Redis holds already does nothing. */
+  async enqueue(jobs: readonly Pick<Job, "id" | "rank">[]): Promise<void> {
+    for (let start = 0; start < jobs.length; start += BULK) {
+      const entries = jobs
+        .slice(start, start + BULK)
+        .map(({ id, rank }) => ({ name: "compile", data: {}, opts: { jobId: id, priority: rank } }));
+      await this.ask(() => this.queue.addBulk(entries));
+    }
+  }
+
+  /** Accepts and queues a job on its own. */
+  async submit(request: Job): Promise<Job> {
+    const job = await this.accept(request);
     try {
-      await this.enqueue(job.id);
+      if (!isFinished(job.status)) await this.enqueue([job]);
       return job;
-    } catch (cause) {
+    } catch (error) {
       // An add that timed out may still land. The worker then finds the job finished, and leaves it.
-      const error = new QueueUnavailable(cause);
       await this.store.jobs.update(abandonedJob(job, error));
       throw error;
     }
@@ -96,7 +127,8 @@ export class JobQueue {
   async cancel(job: Job): Promise<Job> {
     if (isFinished(job.status)) return job;
     const standing = await this.store.jobs.update(cancelledJob(job));
-    this.finishes.emit(job.id);
+    if (standing.status === "cancelled") this.metrics.count(standing);
+    this.announce(job.id);
     // Both only save work: whatever a worker makes of the job now is discarded.
     this.redis.publish(finishedChannel(this.identity), job.id).catch(() => {});
     this.queue.remove(job.id).catch(() => {});
@@ -126,21 +158,54 @@ export class JobQueue {
     }
   }
 
+  /** Calls `listener` with the ids of jobs as they finish, but for any that are lost. Returns what stops it. */
+  onFinished(listener: (id: string) => void): () => void {
+    this.finishes.on(ANY, listener);
+    return () => this.finishes.off(ANY, listener);
+  }
+
   async close(): Promise<void> {
+    clearInterval(this.restorer);
     this.subscriber.disconnect();
     this.redis.disconnect();
     await this.queue.close();
   }
 
-  private async enqueue(id: string): Promise<void> {
-    await this.queue.add("compile", {}, { jobId: id });
+  private announce(id: string): void {
+    this.finishes.emit(id);
+    this.finishes.emit(ANY, id);
   }
 
-  /** Queues again what Redis may have lost while it was away. Adding an id that it still holds does nothing. */
+  private async ask<T>(question: () => Promise<T>): Promise<T> {
+    // BullMQ would wait for a Redis that has never been up.
+    if (this.redis.status !== "ready") throw new QueueUnavailable(this.redis.status);
+    return question().catch((cause) => {
+      throw new QueueUnavailable(cause);
+    });
+  }
+
+  /**
+   * Queues the store's open jobs that Redis lacks: it may have lost its data, a server may have died between keeping a
+   * job and queueing it, or a worker may have been unable to record a failure.
+   */
   private async restore(): Promise<void> {
     await this.redis.sadd(SERVED_STORES, this.identity);
     const ids = await this.store.jobs.openIds();
-    for (const id of ids) await this.enqueue(id);
-    if (ids.length) this.log.info({ count: ids.length }, "the store's unfinished jobs are queued");
+    let count = 0;
+    for (let start = 0; start < ids.length; start += BULK) {
+      const some = ids.slice(start, start + BULK);
+      const held = await Promise.all(some.map((id) => this.redis.exists(this.queue.toKey(id))));
+      const lost = await Promise.all(some.filter((_, index) => !held[index]).map((id) => this.store.jobs.get(id)));
+      await this.enqueue(lost.flatMap((job) => job ?? []));
+      count += lost.length;
+    }
+    if (count) this.log.info({ count }, "the store's unfinished jobs are queued");
+  }
+
+  private restoreSoon(): void {
+    if (this.redis.status !== "ready") return;
+    this.restoring ??= this.restore()
+      .catch((err) => this.log.error({ err }, "could not queue the store's unfinished jobs"))
+      .finally(() => (this.restoring = undefined));
   }
 }

@@ -1,5 +1,7 @@
 /** The worker's side of the queue. Compiling happens on the pool's threads, so BullMQ's locks are renewed in time. */
 
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isFinished } from "@passmill/store";
 import { DelayedError, type Job as Entry, Worker } from "bullmq";
@@ -7,6 +9,7 @@ import type { Redis } from "ioredis";
 import type { JobRunner } from "../job-runner.ts";
 import { abandonedJob, type CompileStore, type Job } from "../job-state.ts";
 import { Claims } from "./claims.ts";
+import { JobMetrics } from "./job-metrics.ts";
 import {
   connect,
   finishedChannel,
@@ -18,19 +21,20 @@ import {
   SERVED_STORES,
   subscribe,
 } from "./redis.ts";
+import { Roster } from "./roster.ts";
 
 /** How long a stopping worker that holds no job waits for Redis. */
 const FAREWELL_MS = 2000;
 /** How long a job is put back for when it cannot run yet. */
 const POSTPONE_MS = 500;
 const LEASE_MS = 30_000;
+const REPORT_MS = 1000;
 
 export interface ConsumerSettings {
   readonly url: string;
   readonly store: CompileStore;
   readonly runner: JobRunner;
-  /** How many jobs to hold at once. */
-  readonly concurrency: number;
+  readonly threads: number;
   readonly log: Log;
 }
 
@@ -39,6 +43,11 @@ export class QueueConsumer {
   private readonly subscriber: Redis;
   private readonly worker: Worker;
   private readonly claims: Claims;
+  private readonly roster: Roster;
+  private readonly id = `w-${randomBytes(4).toString("hex")}`;
+  private readonly metrics = new JobMetrics(this.id);
+  private readonly reporting = setInterval(() => this.report(), REPORT_MS);
+  private readonly held = new Set<string>();
   private readonly underWay = new Set<Promise<unknown>>();
 
   static async start(settings: ConsumerSettings): Promise<QueueConsumer> {
@@ -49,10 +58,14 @@ export class QueueConsumer {
     private readonly settings: ConsumerSettings,
     private readonly identity: string,
   ) {
-    const { url, concurrency, log } = settings;
+    const { url, threads, log } = settings;
+    // Twice the threads, so that a thread has its next job while the last one's results are being stored.
+    const concurrency = 2 * threads;
     this.redis = connect(url, PATIENT);
     logOutages(this.redis, log);
     this.claims = new Claims(this.redis, identity, LEASE_MS);
+    this.roster = new Roster(this.redis, identity);
+    this.redis.on("ready", () => this.report());
     // BullMQ passes the signal only to a processor that declares three parameters.
     this.worker = new Worker(
       queueName(identity),
@@ -84,8 +97,28 @@ export class QueueConsumer {
       await Promise.allSettled(this.underWay);
       await Promise.race([closing, sleep(FAREWELL_MS)]);
     } while (this.underWay.size);
+    clearInterval(this.reporting);
+    await Promise.race([this.roster.leave(this.id).catch(() => {}), sleep(FAREWELL_MS / 4)]);
     this.subscriber.disconnect();
     this.redis.disconnect();
+  }
+
+  private report(): void {
+    if (this.redis.status !== "ready") return;
+    const { threads, runner } = this.settings;
+    const worker = {
+      id: this.id,
+      host: hostname(),
+      pid: process.pid,
+      threads,
+      compiler: runner.cache.compiler,
+      startedAt: new Date(performance.timeOrigin).toISOString(),
+      jobs: [...this.held],
+    };
+    this.metrics.registry
+      .getMetricsAsJSON()
+      .then((metrics) => this.roster.report({ worker, metrics }, LEASE_MS))
+      .catch(() => {});
   }
 
   private track<T>(work: Promise<T>): Promise<T> {
@@ -94,7 +127,9 @@ export class QueueConsumer {
   }
 
   private async take(entry: Entry, token: string | undefined, signal: AbortSignal | undefined): Promise<void> {
-    if ((await this.process(entry.id ?? "", signal)) !== "later") return;
+    const { id = "" } = entry;
+    this.held.add(id);
+    if ((await this.process(id, signal).finally(() => this.held.delete(id))) !== "later") return;
     // This frees the job's place, and counts as no attempt.
     await entry.moveToDelayed(Date.now() + POSTPONE_MS, token);
     throw new DelayedError();
@@ -104,11 +139,9 @@ export class QueueConsumer {
     const { store, runner } = this.settings;
     const job = await store.jobs.get(id);
     if (!job) return "done";
-    const known = isFinished(job.status) ? job : await runner.cache.recall(job);
-    if (known) {
-      await this.finish(known);
-      return "done";
-    }
+    if (isFinished(job.status)) return store.jobs.settle(job).then(() => "done");
+    const recalled = await runner.cache.recall(job);
+    if (recalled) return this.finish(recalled).then(() => "done");
     const key = runner.cache.keyOf(job);
     const release = key ? await this.claims.take(key, id) : () => {};
     if (!release) return "later";
@@ -139,7 +172,9 @@ export class QueueConsumer {
   }
 
   private async finish(job: Job): Promise<void> {
-    const { id, name, status, compilation, cachedFrom } = await this.settings.store.jobs.update(job);
+    if ((await this.settings.store.jobs.update(job)) !== job) return;
+    const { id, name, status, compilation, cachedFrom } = job;
+    this.metrics.count(job);
     const milliseconds = compilation && Math.round(compilation.milliseconds);
     this.settings.log.info(
       { job: id, model: name, status, ...(cachedFrom ? { cachedFrom } : { milliseconds }) },

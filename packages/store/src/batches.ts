@@ -1,0 +1,91 @@
+/**
+ * Batches. A batch's record never changes: how far it has got is read from the keys of empty objects.
+ *
+ *   batches/SHARD/ID.json          the record, written after those of its jobs
+ *   tally/ID/JOB.STATUS[.cached]   written when the job has finished
+ */
+
+import { posix } from "node:path";
+import { BATCH_ID, shardedId } from "./job-id.ts";
+import { JOB_STATUSES, type JobRecord, type JobStatus, type RECORD_VERSION } from "./job-record.ts";
+import type { ObjectStorage } from "./objects.ts";
+import { encodeRecord, readRecord } from "./records.ts";
+
+export const PRIORITIES = ["high", "normal", "low"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+export interface BatchRecord {
+  readonly version: typeof RECORD_VERSION;
+  readonly id: string;
+  readonly createdAt: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly priority: Priority;
+  /** The batch whose failures this one runs again. */
+  readonly retryOf?: string;
+  /** Their ids, in the order given. */
+  readonly jobs: readonly string[];
+}
+
+export type BatchCounts = Readonly<Record<JobStatus | "total" | "cached", number>>;
+
+export interface BatchSummary extends Omit<BatchRecord, "jobs"> {
+  readonly status: JobStatus;
+  readonly counts: BatchCounts;
+}
+
+export interface BatchState {
+  readonly summary: BatchSummary;
+  /** By job id, in the batch's order. */
+  readonly statuses: ReadonlyMap<string, JobStatus>;
+}
+
+export class BatchStore {
+  constructor(private readonly storage: ObjectStorage) {}
+
+  async add(batch: BatchRecord): Promise<void> {
+    await this.storage.create(batchKey(batch.id), encodeRecord(batch));
+  }
+
+  async get(id: string): Promise<BatchRecord | undefined> {
+    return BATCH_ID.test(id) ? readRecord(this.storage, batchKey(id)) : undefined;
+  }
+
+  /** Newest first, from the one after `cursor`. */
+  async *all(cursor?: string): AsyncIterable<BatchRecord> {
+    for await (const key of this.storage.list("batches", cursor && batchKey(cursor))) {
+      const batch = await readRecord<BatchRecord>(this.storage, key);
+      if (batch) yield batch;
+    }
+  }
+
+  /** Reads no job's record. */
+  async stateOf({ jobs, ...batch }: BatchRecord): Promise<BatchState> {
+    const statuses = new Map<string, JobStatus>(jobs.map((id) => [id, "queued"]));
+    const counts = { total: jobs.length, queued: 0, running: 0, succeeded: 0, failed: 0, cancelled: 0, cached: 0 };
+    // In this order, a job that finishes between the two listings does not seem to be queued again.
+    for await (const key of this.storage.list("started")) {
+      if (statuses.has(posix.basename(key))) statuses.set(posix.basename(key), "running");
+    }
+    for await (const key of this.storage.list(`tally/${batch.id}`)) {
+      const [id, word, cached] = posix.basename(key).split(".");
+      const status = JOB_STATUSES.find((it) => it === word);
+      if (status && statuses.has(id)) statuses.set(id, status);
+      if (cached) counts.cached++;
+    }
+    for (const status of statuses.values()) counts[status]++;
+    return { summary: { ...batch, status: statusOf(counts), counts }, statuses };
+  }
+}
+
+function statusOf({ total, queued, running, failed, cancelled }: BatchCounts): JobStatus {
+  if (queued === total) return "queued";
+  if (queued || running) return "running";
+  if (cancelled) return "cancelled";
+  return failed ? "failed" : "succeeded";
+}
+
+export const batchKey = (id: string): string => `batches/${shardedId(id)}.json`;
+
+export function tallyKey({ id, batch, status, cachedFrom }: JobRecord<unknown>): string | undefined {
+  return batch && `tally/${batch}/${id}.${status}${cachedFrom ? ".cached" : ""}`;
+}

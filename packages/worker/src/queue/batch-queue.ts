@@ -1,0 +1,100 @@
+/** Batches on the queue. */
+
+import {
+  type BatchRecord,
+  type BatchSummary,
+  isFinished,
+  newBatchId,
+  PRIORITIES,
+  RECORD_VERSION,
+} from "@passmill/store";
+import pLimit from "p-limit";
+import { type CompileStore, type Job, type JobRequest, newJob } from "../job-state.ts";
+import type { JobQueue } from "./job-queue.ts";
+
+export const MAX_BATCH_JOBS = 50_000;
+/** How many records are read or written at once. */
+const WIDTH = 32;
+const PROGRESS_MS = 1000;
+
+export type BatchSettings = Pick<BatchRecord, "labels" | "priority" | "retryOf">;
+
+export type BatchEvent =
+  { readonly event: "job"; readonly data: Job } | { readonly event: "progress" | "done"; readonly data: BatchSummary };
+
+export class BatchQueue {
+  constructor(
+    private readonly queue: JobQueue,
+    private readonly store: CompileStore,
+  ) {}
+
+  /**
+   * Lower ranks run first, and a job outside any batch before them all. Within a priority a job's rank is its place in
+   * its batch, so a small batch goes ahead of the rest of a large one, and two that arrive together take turns.
+   */
+  async submit(requests: readonly JobRequest[], settings: BatchSettings): Promise<BatchRecord> {
+    const id = newBatchId();
+    const first = 1 + PRIORITIES.indexOf(settings.priority) * MAX_BATCH_JOBS;
+    const made = requests.map((request, place) => ({ ...newJob(request), batch: id, rank: first + place }));
+    const jobs = await pLimit(WIDTH).map(made, (job) => this.queue.accept(job));
+    const createdAt = new Date().toISOString();
+    const batch: BatchRecord = { version: RECORD_VERSION, id, createdAt, ...settings, jobs: jobs.map((job) => job.id) };
+    await this.store.batches.add(batch);
+    // The batch is in the store, so if Redis has just gone, its jobs are queued when it is back.
+    await this.queue.enqueue(jobs.filter(({ status }) => !isFinished(status))).catch(() => {});
+    return batch;
+  }
+
+  async jobs(ids: readonly string[]): Promise<Job[]> {
+    return (await pLimit(WIDTH).map(ids, (id) => this.store.jobs.get(id))).flatMap((job) => job ?? []);
+  }
+
+  async cancel(batch: BatchRecord): Promise<void> {
+    const { statuses } = await this.store.batches.stateOf(batch);
+    // The last first, since a worker would otherwise take the next job each time that one is cancelled.
+    const open = [...statuses].flatMap(([id, status]) => (isFinished(status) ? [] : id)).reverse();
+    await pLimit(WIDTH).map(await this.jobs(open), (job) => this.queue.cancel(job));
+  }
+
+  /** Each job once, when it has finished, and the counts every second. The store makes up for what Redis does not say. */
+  async *follow(batch: BatchRecord, signal: AbortSignal): AsyncIterable<BatchEvent> {
+    const untold = new Set(batch.jobs);
+    const finished: string[] = [];
+    let isDue = true;
+    let wake = (): void => {};
+    const note = (id: string): void => {
+      if (untold.delete(id)) finished.push(id);
+    };
+    const stopListening = this.queue.onFinished((id) => {
+      note(id);
+      isDue ||= untold.size === 0;
+      wake();
+    });
+    const tick = (): void => {
+      isDue = true;
+      wake();
+    };
+    const timer = setInterval(tick, PROGRESS_MS);
+    signal.addEventListener("abort", tick);
+    try {
+      while (!signal.aborted) {
+        const woken = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        const wasDue: boolean = isDue;
+        isDue = false;
+        const state = wasDue ? await this.store.batches.stateOf(batch) : undefined;
+        for (const [id, status] of state?.statuses ?? []) if (isFinished(status)) note(id);
+        while (finished.length)
+          for (const data of await this.jobs(finished.splice(0, WIDTH))) yield { event: "job", data };
+        if (state && isFinished(state.summary.status)) return yield { event: "done", data: state.summary };
+        if (state) yield { event: "progress", data: state.summary };
+        await woken;
+      }
+    } finally {
+      clearInterval(timer);
+      stopListening();
+      signal.removeEventListener("abort", tick);
+    }
+  }
+}
