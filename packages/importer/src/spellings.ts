@@ -1,13 +1,13 @@
 /** The ops that a graph may name, and what each is in the IR. */
 
 import { tf, tf_executor } from "@passmill/dialects";
-import { type OpDefinition, opNamed } from "@passmill/ir";
+import type { OpDefinition } from "@passmill/ir";
 import { isPlaceholder } from "./boundary.ts";
 import { SIGNATURES } from "./generated/signatures.ts";
 import { isControlFlow } from "./graph/executor.ts";
 import { isVariable, resourceTwin } from "./graph/references.ts";
 import { builtinSignature } from "./graph/signatures.ts";
-import { CONTROL_FLOW } from "./graph/templates.ts";
+import { definitionFor } from "./graph/templates.ts";
 
 /** False for a custom op. */
 export function isTensorFlowOp(name: string): boolean {
@@ -24,5 +24,5 @@ export function importedAs(op: string): OpDefinition | undefined {
   if (isVariable({ op })) return tf.VarHandleOp;
   if (isControlFlow({ op })) return tf_executor.graph;
   if (builtinSignature(op)?.inputs[0]?.isReference) return resourceTwin(op);
-  return opNamed(`tf.${CONTROL_FLOW.exec(op)?.[2] ?? op}`);
+  return definitionFor(op);
 }

@@ -35,9 +35,8 @@ export function builtinSignature(op: string): Signature | undefined {
   if (signature) return signature;
   const at = /^\w+$/.test(op) ? SIGNATURES.indexOf(`\n${op}[`) : -1;
   if (at < 0) return undefined;
-  const [inputs, outputs, defaults, flags, ...required]: [Row[], Row[], Record<string, string>, number, ...string[]] = JSON.parse(
-    SIGNATURES.slice(at + 1 + op.length, SIGNATURES.indexOf("\n", at + 1)),
-  );
+  const [inputs, outputs, defaults, flags, ...required]: [Row[], Row[], Record<string, string>, number, ...string[]] =
+    JSON.parse(SIGNATURES.slice(at + 1 + op.length, SIGNATURES.indexOf("\n", at + 1)));
   const argument = ([name, type, count = "", bits = 0]: Row): Argument => ({
     name,
     type,

@@ -38,7 +38,14 @@ export interface Template {
 /** Longer attributes hold constants, which seldom repeat. */
 const MAX_SHARED_BYTES = 512;
 const MAX_TENSORS = 1 << 20;
-export const CONTROL_FLOW = /^(Stateless)?(If|While|Case)$/;
+const CONTROL_FLOW = /^(?:(Stateless)|Xla)?(If|While|Case)$/;
+/** Early versions of TensorFlow had a second op for a batch of matrices or signals. Today's ops take batches. */
+const BATCHED = /^Batch(?=Cholesky|I?FFT|Matrix|SelfAdjointEigV2|Svd)/;
+
+/** The op that a node of this kind is in the IR. */
+export function definitionFor(op: string): OpDefinition {
+  return opNamed(`tf.${CONTROL_FLOW.exec(op)?.[2] ?? op.replace(BATCHED, "")}`);
+}
 
 export class Templates {
   // A model has thousands of nodes and few kinds of them, so most nodes' attributes are never decoded.
@@ -104,11 +111,11 @@ export class Templates {
       return opNamed("tf.LegacyCall");
     }
     const [, stateless, flow] = CONTROL_FLOW.exec(op) ?? [];
-    if (!flow) return opNamed(`tf.${op}`);
+    if (!flow) return definitionFor(op);
     values.set("is_stateless", boolAttr(stateless !== undefined));
     values.delete("output_shapes");
     if (flow === "While") values.set("shape_invariant", UNIT);
-    return opNamed(`tf.${flow}`);
+    return definitionFor(op);
   }
 }
 
