@@ -1,6 +1,8 @@
-/** Fourier transforms over the last one, two or three axes. */
+/** Fourier transforms over the last one, two or three axes, or over those that an operand lists. */
 
 import { DYNAMIC, defineOp, tensorType } from "@passmill/ir";
+import { completeInts } from "./index-operands.ts";
+import { normalizeAxis } from "./operands.ts";
 import { requireRankAtLeast, shapedAs, sizesIn } from "./ranks.ts";
 
 /** The spectrum of `length` real samples is symmetric, so only this many of its frequencies are kept. */
@@ -40,3 +42,24 @@ export const RFFT3D = realTransform("tf.RFFT3D", 3, frequencyCount);
 export const IRFFT = realTransform("tf.IRFFT", 1, (length) => length);
 export const IRFFT2D = realTransform("tf.IRFFT2D", 2, (length) => length);
 export const IRFFT3D = realTransform("tf.IRFFT3D", 3, (length) => length);
+
+function listedTransform(name: string, lastSize: (length: number) => number = (length) => length) {
+  return defineOp(name, {
+    operands: ["input", "fft_length", "axes"],
+    infer({ input: { shape }, fft_length, axes }, op, known) {
+      const listed = shape && completeInts(axes, known)?.map((axis) => normalizeAxis(axis, shape.length));
+      const lengths = listed ? sizesIn(fft_length, listed.length, "fft_length", known) : [];
+      const sizeOf = (size: number, axis: number): number => {
+        if (!listed) return DYNAMIC;
+        const place = listed.indexOf(axis);
+        return place < 0 ? size : place === listed.length - 1 ? lastSize(lengths[place]) : lengths[place];
+      };
+      return tensorType(shape?.map(sizeOf), op.result.element);
+    },
+  });
+}
+
+export const FFTND = listedTransform("tf.FFTND");
+export const IFFTND = listedTransform("tf.IFFTND");
+export const RFFTND = listedTransform("tf.RFFTND", frequencyCount);
+export const IRFFTND = listedTransform("tf.IRFFTND");

@@ -55,3 +55,4 @@ export * from "./variables.ts";
 export * from "./window.ts";
 export * from "./xla.ts";
 export * from "./xla-contraction.ts";
+export * from "./xla-reduction.ts";

@@ -7,6 +7,7 @@ import {
   invalid,
   type OpDefinition,
   type OpInput,
+  type OpView,
   type Shape,
   type Type,
   tensorType,
@@ -77,21 +78,24 @@ const FORWARD = ["x", "scale", "offset", "mean", "variance"] as const;
 const forward = { ...batchNorm, exponential_avg_factor: attr.float.or(1) };
 type BatchNormInput = OpInput<(typeof FORWARD)[number], typeof forward>;
 
+function batchNormTypes(view: OpView<(typeof FORWARD)[number], typeof forward>, results: number): (Type | undefined)[] {
+  const { x, scale, offset, mean, variance, data_format, is_training, exponential_avg_factor } = view;
+  requireRank(mean, 1, "mean");
+  requireRank(variance, 1, "variance");
+  // Training that keeps no moving average may pass empty statistics.
+  const statistics = is_training && exponential_avg_factor === 1 ? undefined : { mean, variance };
+  const [shape, features] = normalizedShape(x, data_format, { scale, offset, ...statistics });
+  const vector = shapedAs(scale, [features]);
+  return [shapedAs(x, shape), vector, vector, ...new Array<undefined>(results - 3).fill(undefined)];
+}
+
 /** Gives y, the new mean and variance, and then what the gradient reads back, whose shapes depend on the device. */
 function fusedBatchNorm(name: string, results: number, latest?: OpDefinition<unknown, BatchNormInput>) {
   return defineOp(name, {
     operands: FORWARD,
     attributes: forward,
     results,
-    infer({ x, scale, offset, mean, variance, data_format, is_training, exponential_avg_factor }) {
-      requireRank(mean, 1, "mean");
-      requireRank(variance, 1, "variance");
-      // Training that keeps no moving average may pass empty statistics.
-      const statistics = is_training && exponential_avg_factor === 1 ? undefined : { mean, variance };
-      const [shape, features] = normalizedShape(x, data_format, { scale, offset, ...statistics });
-      const vector = shapedAs(scale, [features]);
-      return [shapedAs(x, shape), vector, vector, ...new Array<undefined>(results - 3).fill(undefined)];
-    },
+    infer: (view) => batchNormTypes(view, results),
     canonicalize:
       latest &&
       ((view, op, rewriter) => respell(op, rewriter, latest, view, [tensorType(undefined, view.scale.element)])),
@@ -101,6 +105,14 @@ function fusedBatchNorm(name: string, results: number, latest?: OpDefinition<unk
 export const FusedBatchNormV3 = fusedBatchNorm("tf.FusedBatchNormV3", 6);
 export const FusedBatchNormV2 = fusedBatchNorm("tf.FusedBatchNormV2", 5);
 export const FusedBatchNorm = fusedBatchNorm("tf.FusedBatchNorm", 5, FusedBatchNormV3);
+
+/** FusedBatchNormV3, then the sum with its side inputs, then its activation. */
+export const _FusedBatchNormEx = defineOp("tf._FusedBatchNormEx", {
+  operands: [...FORWARD, "...side_input"],
+  attributes: { ...forward, activation_mode: attr.oneOf("Identity", "Relu").or("Identity") },
+  results: 6,
+  infer: (view) => batchNormTypes(view, 6),
+});
 
 interface BatchNormGradient {
   readonly x: Value;

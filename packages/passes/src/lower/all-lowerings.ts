@@ -40,3 +40,4 @@ import "./fused.ts";
 import "./warp.ts";
 import "./broadcast-gradient.ts";
 import "./xla-movement.ts";
+import "./xla-reduction.ts";

@@ -1,7 +1,7 @@
 /** Fourier transforms. HLO takes their lengths as attributes. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { elementCount, type Operation, type Value } from "@passmill/ir";
+import { elementCount, type Operation, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -27,11 +27,13 @@ function fitted(hlo: Hlo, x: Value, lengths: readonly number[]): Value {
   return hlo.slice(hlo.pad(x, hlo.scalar(0, x.element), zeros, missing), zeros, wanted);
 }
 
-function realTransform(fft_type: "RFFT" | "IRFFT") {
+type Transform = "FFT" | "IFFT" | "RFFT" | "IRFFT";
+
+function sizedTransform(fft_type: Transform) {
   return (view: { input: Value; fft_length: Value }, hlo: Hlo, { result }: Operation): Value => {
     const fft_length = hlo.requireInts(view.fft_length, WHY);
     const spectrum = fft_length.with(-1, tf.frequencyCount(fft_length[fft_length.length - 1]));
-    const [from, to] = fft_type === "RFFT" ? [fft_length, spectrum] : [spectrum, fft_length];
+    const [from, to] = [fft_type === "IRFFT" ? spectrum : fft_length, fft_type === "RFFT" ? spectrum : fft_length];
     const sizes = [...hlo.sizes(view.input).slice(0, -to.length), ...to];
     if (sizes.includes(0)) return hlo.fill(sizes, 0, result.element);
     const operand = fitted(hlo, view.input, from);
@@ -45,5 +47,22 @@ lower(tf.FFT3D, complexTransform("FFT", 3));
 lower(tf.IFFT, complexTransform("IFFT", 1));
 lower(tf.IFFT2D, complexTransform("IFFT", 2));
 lower(tf.IFFT3D, complexTransform("IFFT", 3));
-lower([tf.RFFT, tf.RFFT2D, tf.RFFT3D], realTransform("RFFT"));
-lower([tf.IRFFT, tf.IRFFT2D, tf.IRFFT3D], realTransform("IRFFT"));
+lower([tf.RFFT, tf.RFFT2D, tf.RFFT3D], sizedTransform("RFFT"));
+lower([tf.IRFFT, tf.IRFFT2D, tf.IRFFT3D], sizedTransform("IRFFT"));
+
+function listedTransform(fft_type: Transform) {
+  return (view: { input: Value; fft_length: Value; axes: Value }, hlo: Hlo, op: Operation): Value => {
+    const rank = hlo.rank(view.input);
+    const axes = hlo.requireInts(view.axes, "it lists axes").map((axis) => hlo.axis(axis, rank));
+    if (!axes.length || axes.length > 3 || axes.some((axis, i) => axis !== rank - axes.length + i)) {
+      const cause = `transforms the axes [${axes.join(", ")}], which are not the last one, two or three in order`;
+      unsupported("unsupported-attribute", cause, "Transpose the input, and transform at most three axes at a time.");
+    }
+    return sizedTransform(fft_type)(view, hlo, op);
+  };
+}
+
+lower(tf.FFTND, listedTransform("FFT"));
+lower(tf.IFFTND, listedTransform("IFFT"));
+lower(tf.RFFTND, listedTransform("RFFT"));
+lower(tf.IRFFTND, listedTransform("IRFFT"));

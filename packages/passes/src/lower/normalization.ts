@@ -1,10 +1,10 @@
 /** Biases, batch normalization and local response normalization. Narrow floats are summed in f32. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import type { Value } from "@passmill/ir";
+import type { Operation, Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
-import { lower } from "./lowering.ts";
+import { lower, lowerAs } from "./lowering.ts";
 
 /** Moves between a tensor and vectors that hold one value for each of its features. */
 class Features {
@@ -70,7 +70,7 @@ export function normalizeFeatures(hlo: Hlo, x: Value, format: string, normalizat
   return hlo.convert(hlo.size.note(y, hlo.sizes(x)), x.element);
 }
 
-lower([tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3], (view, hlo, op) => {
+function batchNorm(view: ReturnType<typeof tf.FusedBatchNormV3.view>, hlo: Hlo, op: Operation): Value[] {
   const x = hlo.convert(view.x, view.scale.element);
   const features = new Features(hlo, x, view.data_format);
   const results = (mean: Value, variance: Value, ...running: Value[]): Value[] => {
@@ -90,6 +90,14 @@ lower([tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3], (view, hlo,
   const averaged = (old: Value, fresh: Value): Value =>
     factor === 1 ? fresh : hlo.add(hlo.mul(old, 1 - factor), hlo.mul(fresh, factor));
   return results(mean, variance, averaged(view.mean, mean), averaged(view.variance, hlo.mul(variance, correction)));
+}
+
+lower([tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3], batchNorm);
+
+lower(tf._FusedBatchNormEx, (view, hlo, op) => {
+  const [y, ...statistics] = batchNorm(view, hlo, op);
+  const x = view.side_input.reduce((sum, side) => hlo.add(sum, side), y);
+  return [view.activation_mode === "Relu" ? lowerAs(hlo, tf.Relu, { x }) : x, ...statistics];
 });
 
 // With r = 1 / sqrt(variance + epsilon) and c = x - mean:

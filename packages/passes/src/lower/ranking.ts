@@ -8,7 +8,7 @@ import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
 
 /** Sorts by the first input. A total order, with NaN above infinity, is the form that back ends take for a top-k. */
-function sorted(hlo: Hlo, inputs: readonly Value[], axis: number, descending: boolean): readonly Value[] {
+export function sorted(hlo: Hlo, inputs: readonly Value[], axis: number, descending: boolean): readonly Value[] {
   return hlo.sort(inputs, axis, ([a], [b]) => hlo.compare(a, descending ? "GT" : "LT", b, true));
 }
 
