@@ -48,6 +48,7 @@ export * from "./softmax.ts";
 export * from "./solvers.ts";
 export * from "./stacks.ts";
 export * from "./strided-slice.ts";
+export * from "./superseded.ts";
 export * from "./truth.ts";
 export * from "./types.ts";
 export * from "./variable-updates.ts";

@@ -19,6 +19,9 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { scalarConstant } from "./core.ts";
+import { GatherV2 } from "./gather.ts";
+import { respell } from "./respell.ts";
 import { shapeAttribute, subtypeOf, variantOf } from "./types.ts";
 
 /** What an `element_shape` operand says. A scalar stands for an unknown rank, and -1 for an unknown size. */
@@ -139,6 +142,12 @@ export const TensorListGetItem = defineOp("tf.TensorListGetItem", {
   operands: ["input_handle", "index", "element_shape"],
   infer: ({ input_handle, element_shape }, op, known) =>
     elementsType(op.result, [], heldShape(input_handle, statedShape(element_shape, known))),
+  // A read inside a loop is left to the list's decomposition, which makes a slice of it.
+  canonicalize({ input_handle, index: indices }, op, rewriter) {
+    const params = input_handle.block === op.block && TensorListFromTensor.match(input_handle.op)?.tensor;
+    if (!params || params.element !== op.result.element || indices.shape?.length !== 0) return false;
+    return respell(op, rewriter, GatherV2, { params, indices, axis: scalarConstant(rewriter, 0) });
+  },
 });
 
 export const TensorListGather = defineOp("tf.TensorListGather", {

@@ -1,6 +1,6 @@
 /** Resource variables: handles, reads and writes. */
 
-import { attr, defineOp, type Effect, i1, tensorType, type Value } from "@passmill/ir";
+import { attr, defineOp, type Effect, i1, invalid, tensorType, type Value } from "@passmill/ir";
 import { subtypeOf } from "./types.ts";
 
 /** The shared name with which TensorFlow asks for a resource of its own. */
@@ -21,6 +21,9 @@ export function updates(...handles: Value[]): Effect[] {
 
 export const VarHandleOp = defineOp("tf.VarHandleOp", {
   attributes: { container: attr.string.or(""), shared_name: attr.string.or("") },
+  verify(_, { result }) {
+    if (!subtypeOf(result.type)) invalid(`must say what its variable holds, but gives ${result.type.text}`);
+  },
   effects: (_, op) => [{ action: "allocate", on: op.result }],
 });
 

@@ -131,7 +131,6 @@ function addArgumentsForHandles(fn: Operation, inputs: DictionaryAttr[], program
     const { container, shared_name } = handle;
     const name = container ? `${container}/${shared_name}` : shared_name;
     program.attempt(op, () => {
-      if (!tf.subtypeOf(op.result.type)) invalid("does not say what its variable holds");
       let argument = name ? byName.get(name) : undefined;
       if (!argument) {
         argument = fn.body.addArgument(op.result.type);
