@@ -37,6 +37,7 @@ export { executorToFunctional } from "./executor/to-functional.ts";
 export { legalizeTf } from "./lower/legalize.ts";
 export { outlineExpansions } from "./lower/outline.ts";
 export { hloToStablehlo, stablehloToHlo } from "./lower/respell.ts";
+export { legalizeHlo } from "./raise/pass.ts";
 export { shapeInference } from "./shape-inference/pass.ts";
 export { canonicalize } from "./simplify/canonicalize.ts";
 export { cse } from "./simplify/cse.ts";
