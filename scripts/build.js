@@ -1,4 +1,5 @@
-// Bundles the command and the pool's thread. Loading a few files starts several times sooner than loading the sources.
+// Bundles the command, and what its threads and processes run. Loading a few files starts several times sooner than
+// loading the sources.
 
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -38,7 +39,12 @@ rmSync(outdir, { recursive: true, force: true });
 await Promise.all([
   build({
     ...common,
-    entryPoints: { main: "packages/cli/src/main.ts", thread: "packages/worker/src/thread-entry.ts" },
+    entryPoints: {
+      main: "packages/cli/src/main.ts",
+      thread: "packages/worker/src/thread-entry.ts",
+      isolated: "packages/worker/src/isolated.ts",
+      "worker-process": "packages/cli/src/farm/worker-process.ts",
+    },
     outdir,
     splitting: true,
     format: "esm",

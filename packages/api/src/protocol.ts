@@ -42,6 +42,11 @@ export interface Batch extends BatchSummary {
 /** The route under `/v1/jobs/ID` of each output file, by its extension. */
 export const OUTPUT_ROUTES: Readonly<Record<string, { route: string; mediaType: string; summary: string }>> = {
   ".mlir": { route: "output", mediaType: "text/plain; charset=utf-8", summary: "Download the compiled module" },
+  ".reproducer": {
+    route: "reproducer",
+    mediaType: "text/plain; charset=utf-8",
+    summary: "Download the module that met an internal error, with the command that replays it",
+  },
   ".safetensors": {
     route: "safetensors",
     mediaType: "application/octet-stream",

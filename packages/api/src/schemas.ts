@@ -100,6 +100,7 @@ export const JobSchema = describe<Job>(
         opsAfter: count("After the last pass that ran"),
         journal: Type.Optional(BlobSchema),
         result: Type.Optional(BlobSchema),
+        reproducer: Type.Optional(BlobSchema),
       }),
     ),
   },

@@ -1,6 +1,6 @@
 import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
-import { BadTree, StoreError, StoreUnavailable, WrongDigest } from "@passmill/store";
+import { BadTree, isOutage, StoreError, WrongDigest } from "@passmill/store";
 import { type CompileStore, JobReader, Unanswerable } from "@passmill/worker";
 import { type JobQueue, QueueUnavailable } from "@passmill/worker/queue";
 import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply } from "fastify";
@@ -67,7 +67,8 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
     const answer = problemOf(error);
     if (answer.code === "internal" && !request.socket.destroyed) request.log.error({ err: error }, "request failed");
     // Otherwise the rest of a refused upload would be read, however large.
-    if (["too-large", "bad-archive", "unauthorized"].includes(answer.code)) reply.header("connection", "close");
+    if (["too-large", "bad-archive", "unauthorized", "store-unavailable"].includes(answer.code))
+      reply.header("connection", "close");
     return sendProblem(reply, answer);
   });
   app.setNotFoundHandler(({ method, url }, reply) =>
@@ -105,7 +106,7 @@ function problemOf(error: FastifyError): Problem {
   if (error instanceof QueueUnavailable) return problem("queue-unavailable", error.message);
   if (error instanceof BadTree) return problem("bad-request", error.message);
   if (error instanceof WrongDigest) return problem("wrong-digest", error.message);
-  if (error instanceof StoreUnavailable) return problem("store-unavailable", error.message);
+  if (isOutage(error)) return problem("store-unavailable", error.message);
   if (error instanceof StoreError) return problem("internal", error.message);
   if (error.validation) return problem("bad-request", violationOf(error));
   if (error.statusCode === 413) return problem("too-large", error.message);

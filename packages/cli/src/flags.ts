@@ -17,6 +17,39 @@ export function byteSize(text: string): number {
   return Number(digits) * 1024 ** ["", "k", "m", "g", "t"].indexOf(unit.toLowerCase());
 }
 
+const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
+const millisecondsIn = (text: string): number => Number(text.slice(0, -1)) * UNITS[text.slice(-1)];
+
+/** Gives milliseconds. */
+function duration(min: string, max: string): (text: string) => number {
+  return (text) => {
+    const time = /^\d+(\.\d+)?[smhd]$/.test(text) ? millisecondsIn(text) : Number.NaN;
+    if (time >= millisecondsIn(min) && time <= millisecondsIn(max)) return Math.round(time);
+    throw new InvalidArgumentError(`Expected a number and s, m, h or d, from ${min} to ${max}.`);
+  };
+}
+
+function durationFlag(flag: string, help: string, [min, max]: readonly string[], fallback?: string): Option {
+  const option = new Option(`${flag} <time>`, help).argParser(duration(min, max));
+  return fallback ? option.default(millisecondsIn(fallback), fallback) : option;
+}
+
+export const keepFlag = (help: string, fallback?: string) => durationFlag("--keep", help, ["1h", "36500d"], fallback);
+
+export const leaseFlag = () =>
+  durationFlag("--lease", "how long a worker may be silent before its jobs go to others", ["1s", "1h"], "30s");
+
+export const jobTimeoutFlag = (fallback?: string) =>
+  durationFlag("--job-timeout", "how long a job may compile", ["0.1s", "24d"], fallback);
+
+export const jobMemoryFlag = () =>
+  new Option("--job-memory <size>", "the heap of each thread that compiles; weights are not in it")
+    .argParser((text) => {
+      if (byteSize(text) < byteSize("64M")) throw new InvalidArgumentError("Expected at least 64M.");
+      return byteSize(text);
+    })
+    .default(byteSize("4G"), "4G");
+
 export function label(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
   const [, key, value] = /^([\w./-]{1,64})=(.*)$/s.exec(text) ?? [];
   if (!key) throw new InvalidArgumentError("Expected KEY=VALUE, such as branch=main.");

@@ -8,8 +8,12 @@ import {
   compileOptionFlags,
   compileOptionsOf,
   integer,
+  jobMemoryFlag,
+  jobTimeoutFlag,
   jsonFlag,
+  keepFlag,
   label,
+  leaseFlag,
   redisFlag,
   SettableCommand,
   serverFlag,
@@ -38,6 +42,8 @@ export async function run(args: readonly string[]): Promise<number> {
   for (const flag of compileOptionFlags()) compile.addOption(flag);
   compile
     .addOption(threadsFlag())
+    .addOption(jobTimeoutFlag())
+    .addOption(jobMemoryFlag())
     .addOption(storeFlag())
     .addOption(serverFlag("compile on this farm, with its threads and its store"))
     .addOption(
@@ -103,7 +109,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .option("--ir", "with --pass, print the IR after the pass in place of the diff")
     .addOption(
       new Option("--output [file]", "print one of the job's outputs again")
-        .choices(["mlir", "safetensors"])
+        .choices(["mlir", "safetensors", "reproducer"])
         .preset("mlir")
         .conflicts(["pass", "json"]),
     )
@@ -123,8 +129,12 @@ export async function run(args: readonly string[]): Promise<number> {
     .option("--rate-limit <n>", "requests a minute, for each token or address", integer(1, 1e9), 120_000)
     .addOption(storeFlag())
     .addOption(redisFlag("use this Redis in place of a private one"))
+    .addOption(keepFlag("remove jobs that are older than this, every hour (default: keep them all)"))
     .option("--no-worker", "leave the compiling to `passmill worker` processes")
     .addOption(threadsFlag())
+    .addOption(jobTimeoutFlag("30m"))
+    .addOption(jobMemoryFlag())
+    .addOption(leaseFlag())
     .addOption(
       new Option("--max-upload <size>", "the largest model to accept")
         .argParser(byteSize)
@@ -139,8 +149,20 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(redisFlag("the farm's Redis").makeOptionMandatory())
     .addOption(storeFlag())
     .addOption(threadsFlag())
+    .addOption(jobTimeoutFlag("30m"))
+    .addOption(jobMemoryFlag())
+    .addOption(leaseFlag())
     .addOption(jsonFlag("log JSON lines"))
     .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
+
+  program
+    .command("gc")
+    .description("remove old jobs from a store, and the blobs that only they need")
+    .addOption(storeFlag())
+    .addOption(keepFlag("keep jobs that finished within this time", "30d"))
+    .option("--dry-run", "only say what would be removed")
+    .addOption(jsonFlag("print JSON"))
+    .action(async (flags) => (await import("./commands/gc.ts")).gc(flags));
 
   try {
     await program.parseAsync(args, { from: "user" });

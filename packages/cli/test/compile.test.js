@@ -27,7 +27,7 @@ describe("compile", () => {
     expect(read("out/a.mlir")).not.toContain("@unused");
     expect(stdout).toMatch(/^sub\/a +succeeded .* j-\w+$/m);
     expect(stdout).toContain("Compiled 3 of 3 models to out");
-    expect(stderr).toMatch(/^\[3\/3\] \S+ succeeded in /m);
+    expect(stderr).toMatch(/^\[3\/3\] \S+ succeeded (in |\(cached)/m);
   });
 
   test("does not search its own output folder", async () => {

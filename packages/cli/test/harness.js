@@ -118,7 +118,7 @@ export class Sandbox {
       });
       service.ended.then(({ stderr }) => reject(new Error(`${args[0]} ended: ${stderr}`)));
     });
-    return { ...service, url: fields.url, redis: fields.redis };
+    return { ...service, url: fields.url, redis: fields.redis, workerPid: fields.pid };
   }
 
   serve(...args) {

@@ -160,7 +160,16 @@ test("only this machine's own names and pages are answered", async () => {
 
 test("the OpenAPI page describes every route, and its assets are served", async () => {
   const { paths } = await (await fetch(`${url}/openapi.json`)).json();
-  const ofJob = ["", "/cancel", "/output", "/safetensors", "/passes", "/passes/{pass}/ir", "/passes/{pass}/diff"];
+  const ofJob = [
+    "",
+    "/cancel",
+    "/output",
+    "/safetensors",
+    "/reproducer",
+    "/passes",
+    "/passes/{pass}/ir",
+    "/passes/{pass}/diff",
+  ];
   const routes = [
     ...["", "/{id}", "/{id}/jobs", "/{id}/events", "/{id}/cancel", "/{id}/retry"].map((route) => `/v1/batches${route}`),
     "/healthz",

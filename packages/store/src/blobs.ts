@@ -24,6 +24,10 @@ export class BlobStore {
     return facts.size;
   }
 
+  async has(digest: string): Promise<boolean> {
+    return (await this.storage.stat(keyOf(digest))) !== undefined;
+  }
+
   async put(bytes: Uint8Array): Promise<BlobRef> {
     const digest = digestOf(bytes);
     if ((await this.retain(digest)) !== bytes.length) await this.storage.write(keyOf(digest), bytes);

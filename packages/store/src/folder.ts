@@ -12,6 +12,7 @@ import {
   openSync,
   readFileSync,
   renameSync,
+  rmdirSync,
   statSync,
   unlinkSync,
   writeFile,
@@ -88,6 +89,19 @@ export class FolderStorage implements ObjectStorage {
         if (key > after) yield key;
       } else if (key > after || after.startsWith(key)) {
         yield* this.list(key.slice(0, -1), after);
+      }
+    }
+  }
+
+  async prune(folder: string, beforeMs: number): Promise<void> {
+    for (const name of (await readdir(this.pathOf(folder)).catch(ignoring("ENOENT"))) ?? []) {
+      const path = this.pathOf(`${folder}/${name}`);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isDirectory() || stats.mtimeMs >= beforeMs) continue;
+      try {
+        unlessMissing(() => rmdirSync(path));
+      } catch (error) {
+        ignoring("ENOTEMPTY")(error);
       }
     }
   }

@@ -1,6 +1,7 @@
 export * from "./batches.ts";
 export * from "./blobs.ts";
 export * from "./cache.ts";
+export { MIN_KEEP_MS } from "./collect.ts";
 export * from "./digests.ts";
 export * from "./folder.ts";
 export { BATCH_ID, JOB_ID, newBatchId, newJobId } from "./job-id.ts";

@@ -65,7 +65,7 @@ export interface JobRecord<Options> {
 }
 
 export function compiledBlobs({ compilation }: JobRecord<unknown>): BlobRef[] {
-  return [compilation?.journal, compilation?.result].flatMap((blob) => blob ?? []);
+  return [compilation?.journal, compilation?.result, compilation?.reproducer].flatMap((blob) => blob ?? []);
 }
 
 export interface Compilation {
@@ -82,4 +82,6 @@ export interface Compilation {
   readonly journal?: BlobRef;
   /** The outputs, with handles into the input in place of weights. */
   readonly result?: BlobRef;
+  /** After an internal error in a pass: the module that the pass was given, in the form of `result`. */
+  readonly reproducer?: BlobRef;
 }

@@ -18,6 +18,8 @@ export interface ObjectStorage {
   remove(key: string): Promise<void>;
   /** The keys under `folder` that sort after `after`, in ascending order, fetched as they are asked for. */
   list(folder: string, after?: string): AsyncIterable<string>;
+  /** Where there are folders: removes those in `folder` that are empty, and have been since before this time. */
+  prune?(folder: string, beforeMs: number): Promise<void>;
   /** The object as a file on this machine, for random access. It is checked against `digest`; a copy is kept by it. */
   checkOut(key: string, digest?: string): Promise<LocalFile | undefined>;
 }
@@ -43,3 +45,9 @@ export class DamagedBlob extends StoreError {
 
 /** The store did not answer, and may later. */
 export class StoreUnavailable extends StoreError {}
+
+/** Whether the fault is one that passes, and is no job's doing: a store that is away, or a full disk. */
+export function isOutage(error: unknown): boolean {
+  if (error instanceof StoreUnavailable) return true;
+  return error instanceof Error && "code" in error && (error.code === "ENOSPC" || error.code === "EDQUOT");
+}

@@ -53,6 +53,8 @@ export interface CompileOutcome {
   readonly journal: Uint8Array | undefined;
   /** The output files in compact form, with handles into the input in place of weights: see `CompactResult`. */
   readonly result: Uint8Array | undefined;
+  /** After an internal error in a pass: the module that the pass was given, in the form of `result`. */
+  readonly reproducer?: Uint8Array;
 }
 
 export type OpCounts = Readonly<Record<string, number>>;

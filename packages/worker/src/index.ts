@@ -1,6 +1,7 @@
 export type * from "./compile-task.ts";
 export * from "./job-cache.ts";
 export * from "./job-input.ts";
+export * from "./job-limits.ts";
 export * from "./job-reader.ts";
 export * from "./job-runner.ts";
 export * from "./job-state.ts";

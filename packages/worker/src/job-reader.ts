@@ -5,7 +5,7 @@ import type { CompileOptions, PassStats } from "./compile-task.ts";
 import { checkOutInput, InputChanged } from "./job-input.ts";
 import type { CompileStore, Job } from "./job-state.ts";
 import { CompilePool } from "./pool.ts";
-import { CompactResult } from "./record/result.ts";
+import { CompactResult, REPRODUCER } from "./record/result.ts";
 
 export interface JobQuery extends JobFilter {
   readonly limit?: number;
@@ -76,7 +76,13 @@ export class JobReader implements JobSource {
 
   async output(id: string, extension = ".mlir"): Promise<AsyncIterable<Uint8Array>> {
     const job = await this.finishedJob(id);
-    const blob = job.compilation?.result;
+    const blob = extension === REPRODUCER ? job.compilation?.reproducer : job.compilation?.result;
+    if (!blob && extension === REPRODUCER) {
+      throw new Unanswerable(
+        "no-such-output",
+        `job ${id} has no reproducer: only an internal error in a pass leaves one`,
+      );
+    }
     if (!blob) {
       const ending = job.status === "cancelled" ? "was cancelled" : "failed (its diagnostics say why)";
       throw new Unanswerable("not-compiled", `job ${id} ${ending}, so it has no output`);

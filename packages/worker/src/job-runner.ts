@@ -1,9 +1,11 @@
 /** Runs a job, for a local compile and for a farm's worker alike. */
 
 import { DamagedBlob, type OutputFile } from "@passmill/store";
+import type { CompileOutcome } from "./compile-task.ts";
 import { JobCache } from "./job-cache.ts";
 import { checkOutInput, requireUnchanged } from "./job-input.ts";
-import type { CompileStore, Job } from "./job-state.ts";
+import { LimitExceeded } from "./job-limits.ts";
+import { abandonedJob, type CompileStore, type Job } from "./job-state.ts";
 import type { CompilePool } from "./pool.ts";
 import { CompactResult } from "./record/result.ts";
 
@@ -11,6 +13,8 @@ export interface RunSettings {
   /** Also writes the outputs to this path plus their extensions. */
   readonly outputStem?: string;
   readonly signal?: AbortSignal;
+  /** Compiles in a process of its own, for a job that may be what ended another. */
+  readonly isolated?: boolean;
 }
 
 export class JobRunner {
@@ -59,20 +63,29 @@ export class JobRunner {
     return true;
   }
 
-  private async compile(job: Job, { outputStem, signal }: RunSettings): Promise<Job> {
+  private async compile(job: Job, { outputStem, signal, isolated }: RunSettings): Promise<Job> {
     const { label, options } = job;
     const input = await checkOutInput(this.store.blobs, job.input);
-    const outcome = await this.pool
-      .compile({ path: input.path, label, options, outputStem }, signal)
-      .finally(() => input.release());
+    const task = { path: input.path, label, options, outputStem };
+    let outcome: CompileOutcome;
+    try {
+      outcome = await (isolated
+        ? (await import("./isolation.ts")).compileIsolated({ task, limits: this.pool.limits }, signal)
+        : this.pool.compile(task, signal));
+    } catch (error) {
+      if (error instanceof LimitExceeded) return abandonedJob(job, error);
+      throw error;
+    } finally {
+      await input.release();
+    }
     // Weights are read as the output is written, so an input that changed meanwhile may have given a mixture.
     requireUnchanged(job.input);
 
     const { milliseconds, passMilliseconds, threads, opsBefore, opsAfter } = outcome;
     const created = Date.parse(job.createdAt);
     const started = Math.max(created, Date.now() - Math.round(milliseconds));
-    const [journal, result] = await Promise.all(
-      [outcome.journal, outcome.result].map((bytes) => bytes && this.store.blobs.put(bytes)),
+    const [journal, result, reproducer] = await Promise.all(
+      [outcome.journal, outcome.result, outcome.reproducer].map((bytes) => bytes && this.store.blobs.put(bytes)),
     );
     return {
       ...job,
@@ -91,6 +104,7 @@ export class JobRunner {
         opsAfter,
         journal,
         result,
+        reproducer,
       },
     };
   }

@@ -3,6 +3,7 @@
 import type { Diagnostic } from "@passmill/ir/diagnostics";
 import { type JobRecord, newJobId, RECORD_VERSION, type Store } from "@passmill/store";
 import type { CompileOptions } from "./compile-task.ts";
+import { LIMIT_REMEDIES, LimitExceeded } from "./job-limits.ts";
 
 export type Job = JobRecord<CompileOptions>;
 export type CompileStore = Store<CompileOptions>;
@@ -29,15 +30,16 @@ export function cancelledJob(job: Job): Job {
   return { ...job, status: "cancelled", finishedAt: new Date().toISOString() };
 }
 
-/** The job, failed because a disk, a thread or a process did. */
+/** The job, failed because it passed a limit, or because a disk, a thread or a process did. */
 export function abandonedJob(job: Job, cause: unknown): Job {
-  const diagnostic: Diagnostic = {
-    severity: "error",
-    code: INFRASTRUCTURE_FAULT,
-    fault: "internal",
-    message: `the job could not be run: ${cause instanceof Error ? cause.message : cause}`,
-    remedy: "Check the machine's disk space, memory and permissions, and compile the model again.",
-    location: { kind: "unknown" },
-  };
+  const reason =
+    cause instanceof LimitExceeded
+      ? { code: cause.limit, message: cause.message, remedy: LIMIT_REMEDIES[cause.limit] }
+      : {
+          code: INFRASTRUCTURE_FAULT,
+          message: `the job could not be run: ${cause instanceof Error ? cause.message : cause}`,
+          remedy: "Check the machine's disk space, memory and permissions, and compile the model again.",
+        };
+  const diagnostic: Diagnostic = { severity: "error", fault: "internal", ...reason, location: { kind: "unknown" } };
   return { ...job, status: "failed", finishedAt: new Date().toISOString(), diagnostics: [diagnostic] };
 }

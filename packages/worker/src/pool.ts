@@ -9,6 +9,7 @@ import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
+import { DEFAULT_HEAP_BYTES, type JobLimits, LimitExceeded } from "./job-limits.ts";
 import type { ThreadTasks } from "./thread.ts";
 import type { ThreadData } from "./thread-entry.ts";
 
@@ -24,6 +25,7 @@ interface Waiter {
 }
 
 export class CompilePool {
+  readonly limits: JobLimits;
   private readonly piscina: Piscina;
   private free: number;
   private readonly waiting = new Set<Waiter>();
@@ -31,7 +33,8 @@ export class CompilePool {
   private readonly urgent = new Set<Waiter>();
 
   /** `shortLived` tunes the whole process for a run of seconds, so only a command sets it. */
-  constructor(threads: number, { shortLived = false } = {}) {
+  constructor(threads: number, { shortLived = false, ...limits }: JobLimits & { shortLived?: boolean } = {}) {
+    this.limits = limits;
     this.free = threads;
     const workerData: ThreadData = shortLived
       ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads) }
@@ -44,17 +47,41 @@ export class CompilePool {
       recordTiming: false,
       workerData,
       // IR lives as long as its job, and with the default 48 MB it is copied by one collection after another.
-      resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: 4096, stackSizeMb: 16 },
+      resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: this.heapMebibytes, stackSizeMb: 16 },
     });
   }
 
-  /** A bad model is an outcome. This rejects only for a fault of the machine, or when `signal` aborts it. */
+  private get heapMebibytes(): number {
+    return Math.ceil((this.limits.heapBytes ?? DEFAULT_HEAP_BYTES) / 2 ** 20);
+  }
+
+  /** A bad model is an outcome. This rejects only at a limit, for a fault of the machine, or when `signal` aborts it. */
   async compile(task: CompileTask, signal?: AbortSignal): Promise<CompileOutcome> {
     const input = statSync(task.path);
     const wanted = input.isFile()
       ? Math.min(MAX_TEAM, Math.max(1, Math.floor(input.size / BYTES_PER_MEMBER)))
       : MAX_TEAM;
     const threads = await this.acquire(this.waiting, wanted, signal);
+    const { seconds } = this.limits;
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(signal?.reason);
+    const expire = (): void => stop.abort(new LimitExceeded("time-limit", `the job ran for more than ${seconds} s`));
+    const timer = seconds === undefined ? undefined : setTimeout(expire, 1000 * seconds);
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    try {
+      return await this.compileOn(threads, task, stop.signal);
+    } catch (error) {
+      if (stop.signal.reason instanceof LimitExceeded) throw stop.signal.reason;
+      if (!(error instanceof Error && "code" in error && error.code === "ERR_WORKER_OUT_OF_MEMORY")) throw error;
+      throw new LimitExceeded("memory-limit", `the job needs more than ${this.heapMebibytes} MiB of memory`);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  private async compileOn(threads: number, task: CompileTask, signal: AbortSignal): Promise<CompileOutcome> {
     const seats = threads > 1 ? makeSeats(threads) : [undefined];
     const runs = seats.map(async (seat) => {
       try {

@@ -13,6 +13,9 @@ export interface CompileFlags {
   readonly output?: string;
   readonly store: string;
   readonly threads?: number;
+  /** In milliseconds. */
+  readonly jobTimeout?: number;
+  readonly jobMemory: number;
   readonly server?: string;
   readonly detach?: boolean;
   readonly label?: Readonly<Record<string, string>>;
@@ -40,9 +43,10 @@ export async function compile(
   }
   if (output === undefined) throw new CommandError("say where the outputs go, with -o or --output");
   const orders = await findOrders(inputs, [output, store], options);
+  const limits = { seconds: flags.jobTimeout && flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
   const backend = server
     ? await (await import("../compile/farm-backend.ts")).FarmBackend.connect(server, orders, choices)
-    : new LocalBackend(store, flags.threads ?? usefulThreads(orders));
+    : new LocalBackend(store, flags.threads ?? usefulThreads(orders), limits);
   return compileInto(orders, backend, { output, json });
 }
 

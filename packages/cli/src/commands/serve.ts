@@ -8,26 +8,27 @@ import { JobQueue } from "@passmill/worker/queue";
 import { CommandError } from "../command-error.ts";
 import { createLog } from "../farm/log.ts";
 import { PrivateRedis } from "../farm/private-redis.ts";
-import { requireRedisUrl, runService, startWorker } from "../farm/service.ts";
+import { startRetention } from "../farm/retention.ts";
+import { requireRedisUrl, runService } from "../farm/service.ts";
+import { SupervisedWorker, type WorkerFlags } from "../farm/supervised-worker.ts";
 import { COMPILER } from "../version.ts";
 
-export interface ServeFlags {
+export interface ServeFlags extends WorkerFlags {
   readonly port: number;
   readonly host: string;
   readonly rateLimit: number;
-  readonly store: string;
   readonly redis?: string;
   readonly worker: boolean;
-  readonly threads?: number;
   readonly maxUpload: number;
-  readonly json?: boolean;
+  /** In milliseconds. */
+  readonly keep?: number;
 }
 
 /** Tokens have no flag, since any user of a machine can see its processes' arguments. */
 const tokensIn = (list = ""): string[] => list.split(/[,\s]+/).filter(Boolean);
 
 export async function serve(flags: ServeFlags): Promise<void> {
-  const { port, threads, maxUpload: maxUploadBytes } = flags;
+  const { port, maxUpload: maxUploadBytes } = flags;
   const access = {
     host: flags.host,
     writeTokens: tokensIn(process.env.PASSMILL_TOKEN),
@@ -56,8 +57,9 @@ export async function serve(flags: ServeFlags): Promise<void> {
       },
     );
     keep(server);
+    if (flags.keep) keep(startRetention(store, flags.keep, log));
     // Kept last and so stopped first: clients can still fetch the results of the jobs that it finishes.
-    if (flags.worker) await startWorker(keep, { url, store, threads, log });
+    if (flags.worker) keep(await SupervisedWorker.start(url, flags, log));
     else
       log.info(
         {},

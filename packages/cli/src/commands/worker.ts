@@ -1,18 +1,13 @@
 /** `passmill worker`. */
 
-import { openStore } from "@passmill/store";
 import { createLog } from "../farm/log.ts";
-import { requireRedisUrl, runService, startWorker } from "../farm/service.ts";
+import { requireRedisUrl, runService } from "../farm/service.ts";
+import { SupervisedWorker, type WorkerFlags } from "../farm/supervised-worker.ts";
 
-export interface WorkerFlags {
-  readonly redis: string;
-  readonly store: string;
-  readonly threads?: number;
-  readonly json?: boolean;
-}
-
-export async function worker({ redis: url, store, threads, json }: WorkerFlags): Promise<void> {
-  requireRedisUrl(url);
-  const log = createLog(json);
-  await runService(log, (keep) => startWorker(keep, { url, store: openStore(store, { durable: true }), threads, log }));
+export async function worker(flags: WorkerFlags & { readonly redis: string }): Promise<void> {
+  requireRedisUrl(flags.redis);
+  const log = createLog(flags.json);
+  await runService(log, async (keep) => {
+    keep(await SupervisedWorker.start(flags.redis, flags, log));
+  });
 }

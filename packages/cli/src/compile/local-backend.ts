@@ -7,6 +7,7 @@ import {
   fileInput,
   hashInput,
   type Job,
+  type JobLimits,
   JobRunner,
   newJob,
 } from "@passmill/worker";
@@ -22,9 +23,9 @@ export class LocalBackend implements Backend<Order> {
   private readonly stop = new AbortController();
   private readonly hashes = pLimit(4);
 
-  constructor(store: string, threads: number) {
+  constructor(store: string, threads: number, limits: JobLimits) {
     this.store = openStore(store);
-    this.pool = new CompilePool(threads, { shortLived: true });
+    this.pool = new CompilePool(threads, { shortLived: true, ...limits });
     this.runner = new JobRunner(this.pool, this.store, COMPILER);
     setMaxListeners(0, this.stop.signal);
   }

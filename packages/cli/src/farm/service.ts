@@ -1,11 +1,8 @@
 /** The life of `serve` and `worker`: start some parts, run until a signal, and stop them in reverse. */
 
-import { availableParallelism } from "node:os";
-import { CompilePool, type CompileStore, JobRunner } from "@passmill/worker";
-import { type Log, QueueConsumer } from "@passmill/worker/queue";
+import type { Log } from "@passmill/worker/queue";
 import { CommandError, EXIT } from "../command-error.ts";
 import { stopSignal } from "../signals.ts";
-import { COMPILER } from "../version.ts";
 
 export interface Part {
   close(): Promise<void>;
@@ -28,20 +25,6 @@ export async function runService(log: Log, start: (keep: Keep) => Promise<void>)
   }
   // If Redis is away, a connection inside BullMQ goes on trying to reach it.
   process.exit(EXIT.success);
-}
-
-export interface WorkerSettings {
-  readonly url: string;
-  readonly store: CompileStore;
-  readonly threads: number | undefined;
-  readonly log: Log;
-}
-
-export async function startWorker(keep: Keep, settings: WorkerSettings): Promise<void> {
-  const { url, store, threads = availableParallelism(), log } = settings;
-  const runner = new JobRunner(keep(new CompilePool(threads)), store, COMPILER);
-  keep(await QueueConsumer.start({ url, store, runner, threads, log }));
-  log.info({ threads, compiler: COMPILER }, "worker started");
 }
 
 /** Checked here and not by Commander, whose message would repeat the URL with its password. */

@@ -47,6 +47,7 @@ export function jobHeading(job: Job): string {
     ["queued", compilation && duration(compilation.queuedMilliseconds)],
     ["compiled", compilation && `${duration(compilation.milliseconds)} on ${counted(compilation.threads, "thread")}`],
     ["cached", job.cachedFrom && `from ${job.cachedFrom}`],
+    ["replay", compilation?.reproducer && `passmill show ${id} --output reproducer`],
     ["compiler", compilation?.compiler],
     ["outputs", outputs.map(({ extension, size }) => `${extension} ${bytes(size)}`)],
   ] as const;

@@ -31,6 +31,7 @@ import { Input } from "./input.ts";
 import { assemble, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
 import { partition } from "./partition.ts";
 import { inReadingOrder } from "./reading-order.ts";
+import { reproducerOf } from "./reproducer.ts";
 import { takeVariables } from "./safetensors.ts";
 import { BrokenUp, breakUp, exchange, receive, type Seat, send } from "./team.ts";
 
@@ -81,6 +82,10 @@ class Job {
       const steps = stepsFor(this.task.options);
       const program = new Program(this.input.read(), ALONE);
       const share = this.runShare(program, steps, start);
+      if (share.failedStep !== undefined && share.diagnostics.some(({ fault }) => fault === "internal")) {
+        const outcome = this.conclude(program, [share]);
+        return { ...outcome, reproducer: reproducerOf(this.input.read(), steps, share.failedStep) };
+      }
       if (share.failedStep === undefined || this.task.options.pipeline !== undefined)
         return this.conclude(program, [share]);
       const isError = ({ severity }: Diagnostic): boolean => severity === "error";

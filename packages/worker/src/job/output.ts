@@ -20,7 +20,7 @@ class SegmentSink implements Sink {
   }
 }
 
-function print(op: Operation, depth: number): Segment[] {
+export function print(op: Operation, depth: number): Segment[] {
   const sink = new SegmentSink();
   printTo(sink, op, { depth });
   return sink.segments;

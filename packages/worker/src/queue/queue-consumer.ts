@@ -3,10 +3,10 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isFinished } from "@passmill/store";
+import { isFinished, isOutage } from "@passmill/store";
 import { DelayedError, type Job as Entry, Worker } from "bullmq";
 import type { Redis } from "ioredis";
-import type { JobRunner } from "../job-runner.ts";
+import type { JobRunner, RunSettings } from "../job-runner.ts";
 import { abandonedJob, type CompileStore, type Job } from "../job-state.ts";
 import { Claims } from "./claims.ts";
 import { JobMetrics } from "./job-metrics.ts";
@@ -27,7 +27,8 @@ import { Roster } from "./roster.ts";
 const FAREWELL_MS = 2000;
 /** How long a job is put back for when it cannot run yet. */
 const POSTPONE_MS = 500;
-const LEASE_MS = 30_000;
+/** How long a job's place is left empty after it met an outage, so that the whole queue is not tried in a moment. */
+const OUTAGE_MS = 1000;
 const REPORT_MS = 1000;
 
 export interface ConsumerSettings {
@@ -35,6 +36,8 @@ export interface ConsumerSettings {
   readonly store: CompileStore;
   readonly runner: JobRunner;
   readonly threads: number;
+  /** How long after its last sign of life a worker is taken for dead, and its jobs go to others. */
+  readonly leaseMs: number;
   readonly log: Log;
 }
 
@@ -46,7 +49,7 @@ export class QueueConsumer {
   private readonly roster: Roster;
   private readonly id = `w-${randomBytes(4).toString("hex")}`;
   private readonly metrics = new JobMetrics(this.id);
-  private readonly reporting = setInterval(() => this.report(), REPORT_MS);
+  private readonly reporting = setInterval(() => this.tick(), REPORT_MS);
   private readonly held = new Set<string>();
   private readonly underWay = new Set<Promise<unknown>>();
 
@@ -58,20 +61,27 @@ export class QueueConsumer {
     private readonly settings: ConsumerSettings,
     private readonly identity: string,
   ) {
-    const { url, threads, log } = settings;
+    const { url, threads, leaseMs, log } = settings;
     // Twice the threads, so that a thread has its next job while the last one's results are being stored.
     const concurrency = 2 * threads;
     this.redis = connect(url, PATIENT);
     logOutages(this.redis, log);
-    this.claims = new Claims(this.redis, identity, LEASE_MS);
+    this.claims = new Claims(this.redis, identity, leaseMs);
     this.roster = new Roster(this.redis, identity);
     this.redis.on("ready", () => this.report());
     // BullMQ passes the signal only to a processor that declares three parameters.
     this.worker = new Worker(
       queueName(identity),
       (entry, token, signal) => this.track(this.take(entry, token, signal)),
-      // A process that dies stalls every job that it held, so one stall is no proof that a job is to blame.
-      { connection: this.redis, prefix: KEY_PREFIX, concurrency, maxStalledCount: 2 },
+      // A job that has stalled once runs isolated, so further stalls are hardly its doing.
+      {
+        connection: this.redis,
+        prefix: KEY_PREFIX,
+        concurrency,
+        lockDuration: leaseMs,
+        stalledInterval: leaseMs / 2,
+        maxStalledCount: 10,
+      },
     );
     this.worker.on("error", (err) => {
       if (this.redis.status === "ready") log.error({ err }, "the queue failed");
@@ -103,9 +113,19 @@ export class QueueConsumer {
     this.redis.disconnect();
   }
 
+  private tick(): void {
+    this.report();
+    // The message that a job was cancelled may be lost.
+    for (const id of this.held)
+      this.openJob(id).then(
+        (job) => job ?? this.worker.cancelJob(id),
+        () => {},
+      );
+  }
+
   private report(): void {
     if (this.redis.status !== "ready") return;
-    const { threads, runner } = this.settings;
+    const { threads, runner, leaseMs } = this.settings;
     const worker = {
       id: this.id,
       host: hostname(),
@@ -117,7 +137,7 @@ export class QueueConsumer {
     };
     this.metrics.registry
       .getMetricsAsJSON()
-      .then((metrics) => this.roster.report({ worker, metrics }, LEASE_MS))
+      .then((metrics) => this.roster.report({ worker, metrics }, leaseMs + REPORT_MS))
       .catch(() => {});
   }
 
@@ -129,13 +149,22 @@ export class QueueConsumer {
   private async take(entry: Entry, token: string | undefined, signal: AbortSignal | undefined): Promise<void> {
     const { id = "" } = entry;
     this.held.add(id);
-    if ((await this.process(id, signal).finally(() => this.held.delete(id))) !== "later") return;
+    try {
+      // A process that dies stalls every job that it held. Alone, the one to blame shows, and the others finish.
+      if ((await this.process(id, { signal, isolated: entry.stalledCounter > 0 })) === "done") return;
+    } catch (err) {
+      if (!isOutage(err)) throw err;
+      this.settings.log.warn({ job: id, err }, "the job waits for the store");
+      await sleep(OUTAGE_MS);
+    } finally {
+      this.held.delete(id);
+    }
     // This frees the job's place, and counts as no attempt.
     await entry.moveToDelayed(Date.now() + POSTPONE_MS, token);
     throw new DelayedError();
   }
 
-  private async process(id: string, signal: AbortSignal | undefined): Promise<"later" | "done"> {
+  private async process(id: string, manner: RunSettings): Promise<"later" | "done"> {
     const { store, runner } = this.settings;
     const job = await store.jobs.get(id);
     if (!job) return "done";
@@ -145,16 +174,16 @@ export class QueueConsumer {
     const key = runner.cache.keyOf(job);
     const release = key ? await this.claims.take(key, id) : () => {};
     if (!release) return "later";
-    await this.run(job, signal).finally(release);
+    await this.run(job, manner).finally(release);
     return "done";
   }
 
-  private async run(queued: Job, signal: AbortSignal | undefined): Promise<void> {
+  private async run(queued: Job, manner: RunSettings): Promise<void> {
     const { store, runner } = this.settings;
     const job = await store.jobs.update({ ...queued, status: "running", startedAt: new Date().toISOString() });
     if (isFinished(job.status)) return;
     try {
-      await this.finish(await runner.run(job, { signal }));
+      await this.finish(await runner.run(job, manner));
     } catch (error) {
       // A cancelled job is aborted, and must not be tried again.
       if (await this.openJob(job.id)) throw error;

@@ -16,6 +16,9 @@ import { compress, decompress, type Format, openContainer, packContainer } from 
 
 const RESULT: Format = { name: "passmill-result", version: 1 };
 
+/** What stands for an extension, for the one file of a reproducer. */
+export const REPRODUCER = ".reproducer";
+
 export interface WeightSegment extends Omit<WeightHandle, "source"> {
   /** A file by its path within the input ("." for the input itself), or the bytes of weights that the compiler made. */
   readonly source: string | Uint8Array;
