@@ -16,7 +16,10 @@ export interface ObjectStorage {
   stat(key: string): Promise<ObjectFacts | undefined>;
   /** Does nothing if there is no such object. */
   remove(key: string): Promise<void>;
-  /** The keys under `folder` that sort after `after`, in ascending order, fetched as they are asked for. */
+  /**
+   * The keys under `folder` that sort after `after`, in ascending order, fetched as they are asked for. SeaweedFS sorts
+   * folder by folder, which is the same order as long as no folder's name begins the name of something beside it.
+   */
   list(folder: string, after?: string): AsyncIterable<string>;
   /** Where there are folders: removes those in `folder` that are empty, and have been since before this time. */
   prune?(folder: string, beforeMs: number): Promise<void>;

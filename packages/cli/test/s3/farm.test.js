@@ -79,7 +79,8 @@ test("in an outage requests are refused and jobs wait; afterwards all goes on", 
   await until(() => worker.output.stdout.split(accepted.id).length > 4);
 
   await weed.start();
-  for (const { id } of [accepted, await submit(client, 3)]) expect((await client.finished(id)).status).toBe("succeeded");
+  for (const { id } of [accepted, await submit(client, 3)])
+    expect((await client.finished(id)).status).toBe("succeeded");
   const printed = JSON.stringify([local, worker.output, server.output]);
   for (const secret of [weed.env.AWS_ACCESS_KEY_ID, weed.env.AWS_SECRET_ACCESS_KEY])
     expect(printed).not.toContain(secret);
