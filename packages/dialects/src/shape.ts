@@ -1,4 +1,4 @@
-/** The shape dialect, as far as TensorFlow's own lowerings to HLO use it. Passmill reads these ops and emits none. */
+/** The shape dialect, as far as TensorFlow's own lowerings to HLO use it. `compile` emits none of these ops. */
 
 import {
   attr,

@@ -263,3 +263,9 @@ export const XlaHostCompute = defineOp("tf.XlaHostCompute", {
   applies: ({ shape_inference_graph: callee, inputs }) => (callee ? [{ callee, inputs: typesOf(inputs) }] : []),
   effects: () => "unknown",
 });
+
+/** Its results are the next state and the bits. */
+export const XlaRngBitGenerator = defineOp("tf.XlaRngBitGenerator", {
+  operands: ["algorithm", "initial_state", "shape"],
+  results: 2,
+});

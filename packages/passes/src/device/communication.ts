@@ -28,7 +28,7 @@ import type { Program } from "../manager/program.ts";
 const TOKEN = dialectType("mhlo.token");
 const CHANNEL_TYPES = { dtoh: 2, htod: 3 } as const;
 /** Serialized `xla.OpSharding` messages: all on device 0, and manual. */
-const ON_FIRST_DEVICE = "\x08\x01\x1a\x01\x01\x22\x01\x00";
+export const ON_FIRST_DEVICE = "\x08\x01\x1a\x01\x01\x22\x01\x00";
 const MANUAL = "\x08\x04";
 
 export const legalizeCommunication = modulePass({

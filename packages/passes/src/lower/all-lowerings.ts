@@ -41,3 +41,4 @@ import "./warp.ts";
 import "./broadcast-gradient.ts";
 import "./xla-movement.ts";
 import "./xla-reduction.ts";
+import "./replicas.ts";

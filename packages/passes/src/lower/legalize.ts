@@ -32,13 +32,17 @@ import type { Program } from "../manager/program.ts";
 import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
 import { requireLoopRuns } from "./control-flow.ts";
-import { loweringOf } from "./lowering.ts";
+import { loweringOf, partialLoweringOf } from "./lowering.ts";
+import { lowerUnranked } from "./unranked.ts";
 
 export const legalizeTf = functionPass({
   name: "xla-legalize-tf",
   summary: "Lowers TensorFlow ops to MHLO.",
   options: {
-    "legalize-chlo": option.flag("accepted for TensorFlow's scripts: no CHLO op is ever emitted", true),
+    "legalize-chlo": option.flag(
+      "accepted for TensorFlow's scripts: CHLO is emitted only for tensors of unknown rank",
+      true,
+    ),
     complete: option.flag("an op that cannot be lowered is an error, and public functions take their results' types"),
   },
   run: (fn, program, { complete }) => new Legalizer(fn, program, complete).run(),
@@ -106,7 +110,7 @@ class Legalizer {
   private lower(op: Operation): readonly Value[] {
     const { definition, operands, results } = op;
     const { hlo, rewriter } = this;
-    const lowering = loweringOf(definition);
+    const lowering = loweringOf(definition) ?? (this.complete ? undefined : partialLoweringOf(definition));
     const isCall = definition.flow?.kind === "call";
     if (!lowering && !isCall && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold)
       throw refusalFor(op);
@@ -125,6 +129,8 @@ class Legalizer {
     });
     const folded = foldOp(op);
     if (folded) return folded.map((it) => (it instanceof Value ? it : hlo.constant(it)));
+    const unranked = this.complete ? undefined : lowerUnranked(op, rewriter);
+    if (unranked) return [unranked];
     const built = lowering ? lowering(op, hlo) : this.unfolded(op);
     return built instanceof Value ? [built] : built;
   }

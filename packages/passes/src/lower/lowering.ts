@@ -37,3 +37,17 @@ export function lowerAs<Input>(hlo: Hlo, definition: OpDefinition<unknown, Input
 export function loweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
   return lowerings.get(definition);
 }
+
+const partialLowerings = new Map<OpDefinition, (op: Operation, hlo: Hlo) => Value | readonly Value[]>();
+
+/** A lowering whose results depend on the back end, the host or other devices. A complete legalization refuses the op. */
+export function lowerUnlessComplete<View>(
+  definition: OpDefinition<View, never>,
+  lowering: Lowering<NoInfer<View>>,
+): void {
+  partialLowerings.set(definition, (op, hlo) => lowering(definition.view(op), hlo, op));
+}
+
+export function partialLoweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
+  return partialLowerings.get(definition);
+}
