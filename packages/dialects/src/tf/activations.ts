@@ -5,7 +5,7 @@ import { absorbs } from "./broadcast.ts";
 import { foldElements, isSplatOf, larger, smaller } from "./element-folding.ts";
 import { INEXACT, Kind, NUMBER, REAL } from "./element-kinds.ts";
 import { binary, elementwise, unary } from "./elementwise-rules.ts";
-import { respell } from "./respell.ts";
+import { placementOf, respell } from "./respell.ts";
 
 const { Float, Quantized } = Kind;
 const LEAK = { alpha: attr.float.or(Math.fround(0.2)) };
@@ -39,11 +39,23 @@ export const Minimum = binary("Minimum", REAL, {
   commutative: true,
 });
 
+/**
+ * clip(x, low, high) = max(min(x, high), low). Where the bounds cross, that gives `low`, as TensorFlow's CPU kernel and
+ * `tf.clip_by_value` do. HLO's clamp, which legalization on its own shares with TensorFlow's converter, gives `high`.
+ */
+function toExtremes(op: Operation, rewriter: Rewriter): boolean {
+  const [x, low, high] = op.operands;
+  if (x.element.kind !== "float" && x.element.kind !== "integer") return false;
+  const capped = rewriter.createRaw(Minimum, [x, high], undefined, placementOf(op)).result;
+  return respell(op, rewriter, Maximum, { x: capped, y: low });
+}
+
 export const ClipByValue = defineOp("tf.ClipByValue", {
   operands: ["x", "low", "high"],
   ...elementwise(NUMBER | Quantized, {
-    int: (x, low, high) => smaller(larger(x, low), high),
-    float: (x, low, high) => Math.min(Math.max(x, low), high),
+    int: (x, low, high) => larger(smaller(x, high), low),
+    float: (x, low, high) => Math.max(Math.min(x, high), low),
+    simplify: toExtremes,
   }),
 });
 
