@@ -35,13 +35,26 @@ function lowerGradient(definitions: OpDefinition | readonly OpDefinition[], form
 lowerGradient(tf.SigmoidGrad, (hlo, y, dy) => hlo.mul(hlo.mul(dy, y), hlo.sub(1, y)));
 lowerGradient(tf.TanhGrad, (hlo, y, dy) => hlo.mul(dy, hlo.sub(1, square(hlo, y))));
 
-// These conjugate a complex y themselves. For the two above, the graph has done so already.
-lowerGradient(tf.SqrtGrad, (hlo, y, dy) => hlo.div(hlo.mul(dy, 0.5), hlo.conj(y)));
-lowerGradient(tf.RsqrtGrad, (hlo, y, dy) => {
-  const z = hlo.conj(y);
-  return hlo.mul(hlo.mul(hlo.mul(dy, -0.5), z), square(hlo, z));
-});
-lowerGradient([tf.ReciprocalGrad, tf.InvGrad], (hlo, y, dy) => hlo.mul(hlo.neg(dy), square(hlo, hlo.conj(y))));
+/**
+ * A gradient that has a pole. Where dy is 0 it is 0 even there, so that a branch that is masked off sends back no NaN.
+ * These conjugate a complex y themselves. For the two above, the graph has done so already.
+ */
+function withPole(formula: Formula): Formula {
+  return (hlo, y, dy) => hlo.select(hlo.compare(dy, "EQ", 0), 0, formula(hlo, hlo.conj(y), dy));
+}
+
+lowerGradient(
+  tf.SqrtGrad,
+  withPole((hlo, y, dy) => hlo.div(hlo.mul(dy, 0.5), y)),
+);
+lowerGradient(
+  tf.RsqrtGrad,
+  withPole((hlo, y, dy) => hlo.mul(hlo.mul(hlo.mul(dy, -0.5), y), square(hlo, y))),
+);
+lowerGradient(
+  [tf.ReciprocalGrad, tf.InvGrad],
+  withPole((hlo, y, dy) => hlo.mul(hlo.neg(dy), square(hlo, y))),
+);
 
 lowerGradient(tf.ReluGrad, (hlo, dy, x) => hlo.select(isPositive(hlo, x), dy, 0));
 lowerGradient(tf.Relu6Grad, (hlo, dy, x) => hlo.select(hlo.and(isPositive(hlo, x), hlo.compare(x, "LT", 6)), dy, 0));

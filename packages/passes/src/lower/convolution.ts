@@ -4,6 +4,7 @@ import { type ConvolutionDimensions, tf } from "@passmill/dialects";
 import { invalid, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
+import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import { allStatic, type Size, shapeFor } from "./sizes.ts";
 import { checkGradient, type Placement, place, transposedPadding } from "./window.ts";
@@ -42,7 +43,7 @@ function planOf(hlo: Hlo, view: tf.ConvolutionAttributes, input: Sizes, filter: 
   };
 }
 
-/** With an unknown feature count it is one group; should there be more, the program fails to refine. */
+/** With an unknown feature count it is one group: see `ungrouped`. */
 function groupCount(features: Size, perGroup: Size, outputs: Size): number {
   if (typeof features !== "number" || typeof perGroup !== "number" || features === 0) return 1;
   const groups = features / perGroup;
@@ -73,6 +74,23 @@ function reshapedFilter(hlo: Hlo, filter: Value, sizes: Sizes): Value {
   return weights && allStatic(sizes) ? hlo.constant(weights.reshaped(sizes)) : hlo.reshape(filter, sizes);
 }
 
+/**
+ * HLO takes the number of groups as an attribute. Where only the run knows it, the filter becomes a block-diagonal one
+ * of a single group: dense[..., i, o] = filter[..., i mod n, o] if i and o are in the same group, and 0 if not.
+ */
+function ungrouped(hlo: Hlo, filter: Value, features: Size): Value {
+  const { size } = hlo;
+  const [perGroup, outputs] = hlo.sizes(filter).slice(-2);
+  if (features === perGroup || outputs === 1 || allStatic([features, perGroup])) return filter;
+  const [inputs, width] = [
+    size.value(perGroup),
+    size.value(size.div(size.mul(outputs, perGroup), size.max(features, 1))),
+  ];
+  const rows = gatherAlong(hlo, filter, hlo.rem(hlo.iota([features], 0), inputs), hlo.rank(filter) - 2);
+  const [from, to] = [inputs, width].map((count, axis) => hlo.div(hlo.iota([features, outputs], axis), count));
+  return hlo.select(hlo.compare(from, "EQ", to), rows, 0);
+}
+
 function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter: Value, depthwise = false): Value {
   const [inputSizes, filterSizes] = [hlo.sizes(input), hlo.sizes(filter)];
   const { layout, strides, dilations, placements, groups, result } = planOf(
@@ -85,7 +103,7 @@ function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter
   if (isEmpty(inputSizes) || isEmpty(result)) return hlo.fill(result, 0, input.element);
   const kernel = depthwise
     ? reshapedFilter(hlo, filter, [...filterSizes.slice(0, -2), 1, result[layout.feature]])
-    : filter;
+    : ungrouped(hlo, filter, inputSizes[layout.feature]);
   return hlo.convolution(input, kernel, {
     dimensions: dimensionsOf(layout, false),
     strides,
@@ -125,7 +143,9 @@ function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: Size
   const { layout, strides, dilations, placements, groups, result } = planOf(hlo, view, input, filterSizes, depthwise);
   checkGradient(hlo, out_backprop, result);
   if (isEmpty(input) || isEmpty(result)) return hlo.fill(input, 0, filter.element);
-  const kernel = depthwise || groups === 1 ? filter : groupedByInput(hlo, filter, groups);
+  let kernel = filter;
+  if (!depthwise)
+    kernel = groups === 1 ? ungrouped(hlo, filter, input[layout.feature]) : groupedByInput(hlo, filter, groups);
   return hlo.convolution(out_backprop, hlo.reverse(kernel, range(strides.length)), {
     dimensions: dimensionsOf(layout, true),
     padding: placements.map((placement) => transposedPadding(hlo, placement)),

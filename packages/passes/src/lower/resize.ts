@@ -32,7 +32,7 @@ class Axis {
   ) {
     const { size } = hlo;
     const f = new Stage(hlo);
-    const corners = sampling.align_corners ? size.choose(to, "GT", 1, 1, 0) : 0;
+    const corners = sampling.align_corners ? size.choose(size.min(from, to), "GT", 1, 1, 0) : 0;
     this.f = f;
     this.scale = f.div(f.size(size.sub(from, corners)), f.size(size.sub(to, corners)));
     this.last = f.size(size.sub(from, 1));
@@ -100,15 +100,13 @@ function cubicTaps(axis: Axis): Tap[] {
   return taps.map(({ index, weight }) => ({ index, weight: f.div(weight, total) }));
 }
 
-/** Each input pixel counts by how much of it the result pixel covers. */
-function areaTaps(axis: Axis, count: number): Tap[] {
+/** The i-th input pixel under each result pixel counts by how much of it is covered. */
+function areaTap(axis: Axis, i: Staged): Tap {
   const { f, scale } = axis;
   const [start, end] = [axis.position(), f.mul(f.add(f.indices(axis.to), 1), scale)];
-  return range(count).map((i) => {
-    const pixel = f.add(f.floor(start), i);
-    const covered = f.max(f.sub(f.min(f.add(pixel, 1), end), f.max(pixel, start)), 0);
-    return { index: axis.inside(f.min(pixel, f.sub(f.ceil(end), 1))), weight: f.div(covered, scale) };
-  });
+  const pixel = f.add(f.floor(start), i);
+  const covered = f.max(f.sub(f.min(f.add(pixel, 1), end), f.max(pixel, start)), 0);
+  return { index: axis.inside(f.min(pixel, f.sub(f.ceil(end), 1))), weight: f.div(covered, scale) };
 }
 
 type Step = (x: Value, along: number, axis: Axis) => Value;
@@ -192,15 +190,18 @@ lower(tf.ResizeBicubic, (view, hlo) =>
   resample(hlo, hlo.convert(view.images, f32), sizesIn(hlo, view.size), view, gathering(hlo, cubicTaps)),
 );
 
-lower(tf.ResizeArea, (view, hlo) => {
-  const why = "it sets how many pixels are averaged";
-  const sizes = hlo.requireInts(view.size, why);
-  return resample(hlo, hlo.convert(view.images, f32), sizes, view, (x, along, axis) => {
-    const count =
-      Math.ceil(hlo.staticSize(x, along, why) / Math.max(sizes[along - 1] - Number(view.align_corners), 1)) + 1;
-    return gathering(hlo, () => areaTaps(axis, count))(x, along, axis);
-  });
-});
+// The number of taps grows with the scale, so an unknown size takes a loop over them.
+lower(tf.ResizeArea, (view, hlo) =>
+  resample(hlo, hlo.convert(view.images, f32), sizesIn(hlo, view.size), view, (x, along, axis) => {
+    const { size } = hlo;
+    const count = size.add(size.ceilDiv(axis.from, size.max(size.sub(axis.to, Number(view.align_corners)), 1)), 1);
+    const sum = (taps: readonly Staged[]): Value =>
+      gathering(hlo, () => taps.map((i) => areaTap(axis, i)))(x, along, axis);
+    if (typeof count === "number") return sum(range(count));
+    const zeros = hlo.fill(hlo.sizes(x).with(along, axis.to), 0, f32);
+    return hlo.repeat(count, [zeros], (i, [total]) => [hlo.add(total, sum([hlo.convert(i, f32)]))])[0];
+  }),
+);
 
 function interpolationGradient(tapsOf: Taps) {
   return (view: Sampling & { grads: Value; original_image: Value }, hlo: Hlo): Value => {

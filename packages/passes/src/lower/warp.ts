@@ -6,6 +6,7 @@ import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import { blend } from "./resize.ts";
+import type { Size } from "./sizes.ts";
 
 /** The channels at whole points, which are clamped into the image. */
 function pixelsAt(hlo: Hlo, images: Value, image: Value, row: Value, column: Value): Value {
@@ -41,16 +42,19 @@ function sample(
 }
 
 /** Where each box samples one axis of the image, as [box, sample]. Its corners are fractions of size - 1. */
-function cropPositions(hlo: Hlo, boxes: Value, corner: number, last: Value, samples: number): Value {
+function cropPositions(hlo: Hlo, boxes: Value, corner: number, last: Value, samples: Size): Value {
   const sizes = [hlo.size.of(boxes, 0), samples];
   const [start, end] = [corner, corner + 2].map((i) => hlo.sliceAxis(boxes, 1, i, i + 1));
-  if (samples === 1) return hlo.mul(hlo.mul(hlo.add(start, end), 0.5), last);
-  const step = hlo.div(hlo.mul(hlo.sub(end, start), last), samples - 1);
-  return hlo.add(hlo.mul(start, last), hlo.mul(hlo.iota(sizes, 1, f32), step));
+  const centre = (): Value => hlo.mul(hlo.mul(hlo.add(start, end), 0.5), last);
+  if (samples === 1) return centre();
+  const gaps = hlo.size.value(hlo.size.sub(samples, 1), f32);
+  const step = hlo.div(hlo.mul(hlo.sub(end, start), last), gaps);
+  const spaced = hlo.add(hlo.mul(start, last), hlo.mul(hlo.iota(sizes, 1, f32), step));
+  return typeof samples === "number" ? spaced : hlo.select(hlo.compare(gaps, "EQ", 0), centre(), spaced);
 }
 
 lower(tf.CropAndResize, ({ image, boxes, box_ind, crop_size, method, extrapolation_value }, hlo) => {
-  const crop = hlo.requireInts(crop_size, "crop_size sets the result's shape");
+  const crop = hlo.size.from(crop_size, "crop_size sets the result's shape");
   const grid = [hlo.size.of(boxes, 0), ...crop, 1];
   if (grid.includes(0)) return hlo.fill(grid.with(3, hlo.size.of(image, 3)), 0, f32);
   const lasts = lastIndices(hlo, image);
