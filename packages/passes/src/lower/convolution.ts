@@ -146,13 +146,18 @@ function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: Size
   let kernel = filter;
   if (!depthwise)
     kernel = groups === 1 ? ungrouped(hlo, filter, input[layout.feature]) : groupedByInput(hlo, filter, groups);
-  return hlo.convolution(out_backprop, hlo.reverse(kernel, range(strides.length)), {
+  const padding = placements.map((placement) => transposedPadding(hlo, placement));
+  // XLA's simplifier (jaxlib 0.10) mistakes an unpadded window of 2 over an input dilated by 2 for an axis of groups,
+  // and aborts. Such an axis gets one more result at its start, which is then dropped.
+  const extra = padding.map(([low], i) => Number(low === 0 && filterSizes[i] === 2 && strides[i] === 2));
+  const gradient = hlo.convolution(out_backprop, hlo.reverse(kernel, range(strides.length)), {
     dimensions: dimensionsOf(layout, true),
-    padding: placements.map((placement) => transposedPadding(hlo, placement)),
+    padding: padding.map(([low, high], i) => [hlo.size.add(low, extra[i]), high]),
     inputDilations: strides,
     kernelDilations: dilations,
     featureGroups: groups,
   });
+  return extra.includes(1) ? hlo.slice(gradient, tf.inLayout(layout, 0, extra, 0), hlo.sizes(gradient)) : gradient;
 }
 
 /** [spatial..., i, groups * o] as [spatial..., groups * i, o], which a depthwise filter already is. */

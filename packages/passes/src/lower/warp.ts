@@ -73,7 +73,8 @@ type Projection = ViewOf<typeof tf.ImageProjectiveTransformV2> & { readonly fill
 function folded(hlo: Hlo, at: Value, last: Value, mode: Projection["fill_mode"]): Value {
   if (mode === "CONSTANT") return at;
   if (mode === "NEAREST") return hlo.clamp(0, at, last);
-  const length = hlo.add(last, 1);
+  // An image with no pixels has no period, and any will do: every point lies outside it.
+  const length = hlo.max(hlo.add(last, 1), 1);
   let [before, after] = [at, at];
   if (mode === "REFLECT") {
     const period = hlo.mul(length, 2);
