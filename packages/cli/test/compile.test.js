@@ -107,7 +107,8 @@ describe("compile", () => {
     const line = `stty cols 100; '${process.execPath}' '${COMMAND}' compile . -o out ${prune.join(" ")}`;
     const { status, stdout } = await box.spawn("script", ["-qec", line, "/dev/null"], { CI: "", TERM: "xterm" }).ended;
     expect(status).toBe(1);
-    expect(stdout).toMatch(/0\/2 models.*bad\.mlir:2:.*2\/2 models, 1 failed.*Compiled 1 of 2/s);
+    // The bar is drawn on a timer, so a quick job's diagnostic may come before its first frame.
+    expect(stdout).toMatch(/bad\.mlir:2:.*2\/2 models, 1 failed.*Compiled 1 of 2/s);
     expect(stdout).not.toContain("[1/2]");
   });
 
