@@ -40,16 +40,28 @@ function takeRegions(op: Operation): Region[] {
   });
 }
 
-function branchTypes(op: Operation): Type[] {
-  const yielded = op.regions.map(({ entry }) => typesOf(entry.terminator.operands));
-  return op.results.map((_, i) =>
-    yielded
-      .map((types) => types[i])
-      .reduce((a, b) => {
-        requireOneShape(a, b, "in one branch, and in another");
-        return joinTypes(a, b) ?? a;
-      }),
-  );
+/** The same for two run-time sizes. A known size beside an unknown one may well be what that one turns out to be. */
+function requireOneSize(a: Value, b: Value, index: number, hlo: Hlo): void {
+  const [first, second] = [a, b].map((value) => hlo.shape(value));
+  const axis = first.findIndex((size, i) => size === DYNAMIC && second[i] === DYNAMIC && changesSize(a, b, i, hlo));
+  if (axis >= 0) {
+    unsupported(
+      "data-dependent-shape",
+      `gives dimension ${axis} of its value #${index} a size that depends on the branch`,
+      PAD_IT,
+    );
+  }
+}
+
+function branchTypes(op: Operation, hlo: Hlo): Type[] {
+  return op.results.map((_, i) => {
+    const [first, ...others] = op.regions.map(({ entry }) => entry.terminator.operands[i]);
+    return others.reduce((type, other) => {
+      requireOneShape(type, other.type, "in one branch, and in another");
+      requireOneSize(first, other, i, hlo);
+      return joinTypes(type, other.type) ?? type;
+    }, first.type);
+  });
 }
 
 function scalarOf(value: Value, element: Type, hlo: Hlo): Value {
@@ -57,13 +69,13 @@ function scalarOf(value: Value, element: Type, hlo: Hlo): Value {
 }
 
 lower(tf.IfRegion, ({ cond }, hlo, op) => {
-  const [pred, types] = [scalarOf(cond, i1, hlo), branchTypes(op)];
+  const [pred, types] = [scalarOf(cond, i1, hlo), branchTypes(op, hlo)];
   return hlo.rewriter.create(mhlo.if, { pred }, types, takeRegions(op)).results;
 });
 
 // In both, an index out of range takes the last branch.
 lower(tf.CaseRegion, ({ branch_index }, hlo, op) => {
-  const [index, types] = [scalarOf(branch_index, i32, hlo), branchTypes(op)];
+  const [index, types] = [scalarOf(branch_index, i32, hlo), branchTypes(op, hlo)];
   return hlo.rewriter.create(mhlo.case, { index }, types, takeRegions(op)).results;
 });
 
