@@ -23,8 +23,7 @@ function literal(value) {
 }
 
 /** Folds the op on random constants. Where it does fold, the lowering must agree. */
-function agree(name, arity, type, result = type) {
-  const run = lowered(name, arity, type, result);
+function agree(name, arity, type, result = type, run = lowered(name, arity, type, result)) {
   let folds = 0;
   const property = fc.property(fc.array(VALUES[type], { minLength: arity, maxLength: arity }), (args) => {
     const { body } = transformed("canonicalize", name, type, result, args.map(literal));
@@ -49,7 +48,10 @@ describe.each(Object.keys(VALUES))("%s", (type) => {
   test.each(words(binary))("%s", (name) => agree(name, 2, type));
   test.each(words("Less LessEqual Greater Equal NotEqual"))("%s", (name) => agree(name, 2, type, "i1"));
   test.each(words("i1 i8 ui32 f32 bf16").filter((to) => to !== type))("Cast to %s", (to) => agree("Cast", 1, type, to));
-  test("ClipByValue", () => agree("ClipByValue", 3, type));
+  test("ClipByValue takes the minimum first", () => {
+    const [min, max] = ["Minimum", "Maximum"].map((name) => lowered(name, 2, type, type));
+    agree("ClipByValue", 3, type, type, (x, low, high) => max(min(x, high), low));
+  });
 });
 
 test.each([

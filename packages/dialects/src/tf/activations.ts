@@ -52,11 +52,7 @@ function toExtremes(op: Operation, rewriter: Rewriter): boolean {
 
 export const ClipByValue = defineOp("tf.ClipByValue", {
   operands: ["x", "low", "high"],
-  ...elementwise(NUMBER | Quantized, {
-    int: (x, low, high) => larger(smaller(x, high), low),
-    float: (x, low, high) => Math.max(Math.min(x, high), low),
-    simplify: toExtremes,
-  }),
+  ...elementwise(NUMBER | Quantized, { simplify: toExtremes }),
 });
 
 export const Relu = unary("Relu", REAL | Quantized, {
