@@ -53,13 +53,23 @@ function startsAt(hlo: Hlo, x: Value, side: Side, index: Value): Value[] {
     .with(side, index);
 }
 
+/** 1, or 0 if `x` turns out to have no lines. A loop over the lines must be valid even when it takes no trip. */
+function atMostOneLine(hlo: Hlo, x: Value, side: Side): Size {
+  return hlo.size.min(hlo.size.of(x, side), 1);
+}
+
 /** One row or column, whose index is a scalar. */
 export function lineAt(hlo: Hlo, x: Value, side: Side, index: Value): Value {
-  return hlo.dynamicSlice(x, startsAt(hlo, x, side, index), hlo.sizes(x).with(side, 1));
+  const source = extended(hlo, x, side, 0, hlo.size.sub(1, atMostOneLine(hlo, x, side)));
+  return hlo.dynamicSlice(source, startsAt(hlo, x, side, index), hlo.sizes(x).with(side, 1));
 }
 
 export function withLine(hlo: Hlo, x: Value, side: Side, index: Value, line: Value): Value {
-  return hlo.dynamicUpdateSlice(x, line, startsAt(hlo, x, side, index));
+  return hlo.dynamicUpdateSlice(
+    x,
+    lines(hlo, line, side, 0, atMostOneLine(hlo, x, side)),
+    startsAt(hlo, x, side, index),
+  );
 }
 
 /** The rows or columns from `start` up to `limit`. */

@@ -12,7 +12,7 @@ import { isNonNegative, type Size } from "./sizes.ts";
 function quotient({ size }: Hlo, sizes: readonly Size[], divisors: readonly Size[]): Size {
   const kept = [...sizes];
   const rest = divisors.filter((divisor) => {
-    const place = kept.indexOf(divisor);
+    const place = divisor === 0 ? -1 : kept.indexOf(divisor);
     if (place >= 0) kept.splice(place, 1);
     return place < 0;
   });
