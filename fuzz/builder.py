@@ -23,6 +23,7 @@ class Builder:
         self.depth = outer.depth + 1 if outer else 0
         self.names = outer.names if outer else itertools.count()
         self.constant_share = outer.constant_share if outer else self.choice([0, 0.2, 0.2, 0.5, 1])
+        self.empty_share = outer.empty_share if outer else self.choice([0.02] * 7 + [0.25])
         self.nodes: list[Node] = []
         self.pool: list[Value] = []
         self.precision = MOVES
@@ -56,7 +57,7 @@ class Builder:
 
     def size(self, low: int = 0, high: int = 4) -> np.ndarray:
         def one() -> int:
-            return 0 if low == 0 and self.chance(0.04) else self.between(max(low, 1), high)
+            return 0 if low == 0 and self.chance(self.empty_share) else self.between(max(low, 1), high)
 
         varies = self.depth == 0 and self.chance(0.35)
         return np.array([one() for _ in range(self.runs)] if varies else [one()] * self.runs)

@@ -48,7 +48,7 @@ def branch(b, op):
     return _choose(b, op, condition, values, then, otherwise)
 
 
-@recipe("BranchOnShape", weight=1.5)
+@recipe("BranchOnShape", weight=0.7)
 def branch_on_shape(b, _):
     """Its branches may give different shapes, so only the sizes of the input decide the result's."""
     x = _carried(b)[0]

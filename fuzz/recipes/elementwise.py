@@ -92,8 +92,10 @@ def leaky(b, op):
 
 @recipe("Cast", replace(MOVES, defined=_converts), 8)
 def cast(b, op):
-    x = b.operand("Identity")
-    return b.op(op, x, DstT=b.choice(ALL), Truncate=b.chance(0.2))
+    x, to = b.operand("Identity"), b.choice(ALL)
+    # The CPU truncates to a complex type wrongly, and to bfloat16 only from float32.
+    can_truncate = to not in COMPLEX and (to != "bfloat16" or x.dtype == "float32")
+    return b.op(op, x, DstT=to, Truncate=can_truncate and b.chance(0.2))
 
 
 # The CPU kernel gives 0 for every integer.

@@ -21,7 +21,7 @@ def _paired(b, op, x):
 
 @recipe("Algebra", ROUNDS, 10)
 def algebra(b, _):
-    x = b.operand("Add")
+    x = b.operand("Add", among=FLOATS + INDICES + ("complex64",))
     for _ in range(b.between(2, 4)):
         if b.chance(0.4):
             x = b.op(b.choice(["Neg", "Neg", "Sqrt", "Square", "Log", "Reciprocal", "Abs", "Relu"]), x)

@@ -14,9 +14,14 @@ PICKS = replace(MOVES, defined=has_no_nan)
 ACCUMULATES = replace(SUMS, defined=lambda x, *_, **__: x.size <= 40 or x.dtype.name not in ("float16", "bfloat16"))
 
 
+def _has_a_norm(x, *_, **__) -> bool:
+    """A sum of squares that wraps around may have no root."""
+    return (x * 1.0 * x).sum() <= np.iinfo(x.dtype).max if x.dtype.name in INTEGERS else ACCUMULATES.defined(x)
+
+
 @recipe("Max Min All Any", MOVES, 2)
 @recipe("Sum Mean Prod", replace(ACCUMULATES, factor=4), 3)
-@recipe("EuclideanNorm", ACCUMULATES)
+@recipe("EuclideanNorm", replace(SUMS, factor=4, defined=_has_a_norm))
 def reduction(b, op):
     x = b.operand(op)
     axes = b.axis(x.rank) if b.chance(0.3) else b.axes(x.rank)
@@ -100,5 +105,6 @@ def bincount(b, op):
 
 @recipe("HistogramFixedWidth", replace(JUMPS, finite=True), 0.5)
 def histogram(b, op):
-    x = b.indices(b.shape(), 9, b.dtype(op), -9)
-    return b.op(op, x, b.given([b.between(-6, 0), b.between(1, 7)], x.dtype), b.const(b.between(1, 6)))
+    """The range's width is a prime, which keeps whole numbers off the bins' edges, where rounding would decide."""
+    x, low = b.indices(b.shape(), 9, b.dtype(op), -9), b.between(-6, 0)
+    return b.op(op, x, b.given([low, low + b.choice([7, 11])], x.dtype), b.const(b.between(1, 6)))
