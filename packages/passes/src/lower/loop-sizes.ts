@@ -32,8 +32,11 @@ export function unprovenAxes(before: Value, after: Value, hlo: Hlo): number[] {
  * proved equal, so asking for a proof would refuse most recurrent layers.
  */
 export function changesSize(before: Value, after: Value, axis: number, hlo: Hlo): boolean {
+  const sizes = [before, after].map((value) => hlo.size.of(value, axis));
+  // A trip that ends on a fixed size only asks that the unknown one be that size.
+  if (typeof sizes[1] === "number" && typeof sizes[0] !== "number") return false;
   const sampler = new Sampler(hlo);
-  const [old, now] = [before, after].map((value) => sampler.size(hlo.size.of(value, axis)));
+  const [old, now] = sizes.map((size) => sampler.size(size));
   return Number.isFinite(old) && Number.isFinite(now) && old !== now;
 }
 
