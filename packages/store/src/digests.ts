@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { readFileSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 
 export const DIGEST = /^sha256:([0-9a-f]{64})$/;
@@ -16,10 +17,15 @@ export function digestOf(bytes: Uint8Array | string): string {
 }
 
 export async function hashFile(path: string): Promise<BlobRef> {
+  // A small file is read in less time than the trips through libuv's threads would take.
+  if (statSync(path).size <= PIECE_BYTES) {
+    const bytes = readFileSync(path);
+    return { digest: digestOf(bytes), size: bytes.length };
+  }
   const file = await open(path);
   try {
     const hash = createHash("sha256");
-    const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, (await file.stat()).size + 1));
+    const piece = Buffer.allocUnsafe(PIECE_BYTES);
     let size = 0;
     for (;;) {
       const { bytesRead } = await file.read(piece, 0, piece.length);

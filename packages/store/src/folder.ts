@@ -44,7 +44,8 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async read(key: string): Promise<Uint8Array | undefined> {
-    return unlessMissing(() => readFileSync(this.pathOf(key)));
+    const path = this.pathOf(key);
+    return isThere(path) ? unlessMissing(() => readFileSync(path)) : undefined;
   }
 
   async write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void> {
@@ -188,8 +189,13 @@ function inFolder<T>(path: string, action: () => T): T {
   }
 }
 
+/** Most keys that are read or removed are absent, and asking costs a fraction of an exception. */
+function isThere(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false }) !== undefined;
+}
+
 function removeFile(path: string): void {
-  unlessMissing(() => unlinkSync(path));
+  if (isThere(path)) unlessMissing(() => unlinkSync(path));
 }
 
 function unlessMissing<T>(action: () => T): T | undefined {

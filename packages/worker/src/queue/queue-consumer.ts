@@ -29,6 +29,8 @@ const FAREWELL_MS = 2000;
 const POSTPONE_MS = 500;
 /** How long a job's place is left empty after it met an outage, so that the whole queue is not tried in a moment. */
 const OUTAGE_MS = 1000;
+/** A job that ends sooner than this goes from queued to finished. */
+const UNMARKED_MS = 100;
 const REPORT_MS = 1000;
 
 export interface ConsumerSettings {
@@ -178,15 +180,25 @@ export class QueueConsumer {
     return "done";
   }
 
-  private async run(queued: Job, manner: RunSettings): Promise<void> {
+  private async run(job: Job, manner: RunSettings): Promise<void> {
     const { store, runner } = this.settings;
-    const job = await store.jobs.update({ ...queued, status: "running", startedAt: new Date().toISOString() });
-    if (isFinished(job.status)) return;
+    const startedAt = new Date().toISOString();
+    let marking: Promise<unknown> | undefined;
+    // The mark is only for onlookers, and for a small job it costs as much as the compiling.
+    const timer = setTimeout(() => {
+      marking = store.jobs.update({ ...job, status: "running", startedAt }).catch(() => {});
+    }, UNMARKED_MS);
     try {
-      await this.finish(await runner.run(job, manner));
+      const finished = await runner.run(job, manner).finally(() => {
+        clearTimeout(timer);
+        return marking;
+      });
+      await this.finish(finished);
     } catch (error) {
-      // A cancelled job is aborted, and must not be tried again.
-      if (await this.openJob(job.id)) throw error;
+      // A cancelled job is aborted, and must not be tried again. One whose result was kept may not have been settled.
+      const standing = await store.jobs.get(job.id);
+      if (!standing || !isFinished(standing.status)) throw error;
+      await store.jobs.settle(standing);
     }
   }
 
