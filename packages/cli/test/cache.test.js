@@ -53,6 +53,8 @@ test("every part of the key counts, and an internal error is not kept", async ()
   const job = { version: 1, id: "j-1", label: "a.pb", input, options, diagnostics: [], compilation: {} };
   await cache.keep(job);
   expect(await cache.recall({ ...job, options: { cache: true, record: true, target: "mhlo" } })).toBeDefined();
+  expect(await cache.recall(job)).not.toHaveProperty("cachedFrom");
+  expect(await cache.recall({ ...job, id: "j-2" })).toMatchObject({ id: "j-2", cachedFrom: "j-1" });
   expect(await new JobCache(store, "another").recall(job)).toBeUndefined();
   const changes = [
     { label: "a.pbtxt" },

@@ -48,7 +48,10 @@ export class JobStore<Options> {
   /** Keeps a job that nobody else knows of yet, in any state. */
   async add(job: JobRecord<Options>): Promise<void> {
     await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    await this.storage.create(isFinished(job.status) ? finishedKey(job.id) : openKey(job.id), encodeRecord(job));
+    const key = isFinished(job.status) ? finishedKey(job.id) : openKey(job.id);
+    // Only `create` outlasts a power cut, but it needs hard links, which a local compile's file system may lack.
+    if (job.input?.kind === "file") await this.storage.write(key, encodeRecord(job));
+    else await this.storage.create(key, encodeRecord(job));
     if (isFinished(job.status)) await this.tally(job);
   }
 

@@ -32,6 +32,8 @@ export class JobCache {
     const cacheKey = this.keyOf(job);
     const origin = cacheKey === undefined ? undefined : await this.store.cache.get(cacheKey);
     if (!origin?.compilation) return undefined;
+    // An earlier attempt at this very job filled the cache, and died before it wrote the record.
+    if (origin.id === job.id) return origin;
     const now = new Date();
     return {
       ...job,

@@ -8,6 +8,7 @@ import { BROKEN, freePort, model, Sandbox, until } from "../harness.js";
 
 const JOBS = 500;
 const FAULTS = ["worker", "worker's child", "server", "Redis", "Redis and its data"];
+const FINISHED_JOBS = /(?<="job":")j-\w+(?=.*job finished)/g;
 const seed = Number(process.env.SEED ?? 1);
 
 let box;
@@ -31,8 +32,7 @@ test(`${JOBS} jobs each get one result, a local compile's, while processes are k
   const workers = await Promise.all([0, 1, 2].map(() => box.worker(box.redisUrl)));
   const everyWorker = [...workers];
   const command = box.start(["compile", "zoo", "-o", "remote", "--server", server.url, "--json"]);
-  const finished = () =>
-    new Set(everyWorker.flatMap(({ output }) => output.stdout.match(/j-\w+(?=.*job finished)/g) ?? [])).size;
+  const finished = () => new Set(everyWorker.flatMap(({ output }) => output.stdout.match(FINISHED_JOBS) ?? [])).size;
 
   const twice = [...FAULTS, ...FAULTS];
   const [order] = fc.sample(fc.noBias(fc.shuffledSubarray(twice, { minLength: twice.length })), { seed, numRuns: 1 });
@@ -68,6 +68,7 @@ test(`${JOBS} jobs each get one result, a local compile's, while processes are k
   const local = await box.json(["compile", "zoo", "-o", "local", "--no-cache"]);
   expect(remote).toMatchObject({ succeeded: JOBS - JOBS / 50, failed: JOBS / 50 });
   const essence = ({ name, status, diagnostics }) => ({ name, status, diagnostics });
+  expect(remote.jobs.filter(({ cachedFrom }) => cachedFrom)).toEqual([]);
   expect(remote.jobs.map(essence)).toEqual(local.jobs.map(essence));
   expect(box.files("remote")).toEqual(box.files("local"));
   for (const file of box.files("local")) {
@@ -76,7 +77,7 @@ test(`${JOBS} jobs each get one result, a local compile's, while processes are k
 
   await until(() => box.files("farm/open").length === 0);
   for (const worker of workers) await worker.stop();
-  const told = everyWorker.flatMap(({ output }) => output.stdout.match(/j-\w+(?=.*job finished)/g) ?? []);
+  const told = everyWorker.flatMap(({ output }) => output.stdout.match(FINISHED_JOBS) ?? []);
   expect(told).toHaveLength(new Set(told).size);
   expect([box.files("farm/jobs").length, box.files("farm/tally").length]).toEqual([JOBS, JOBS]);
   const client = new PassmillClient(server.url);
