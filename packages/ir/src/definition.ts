@@ -160,6 +160,9 @@ export interface OpSpec<Names extends string, A extends Attributes> extends OpRu
   readonly syntax?: OpSyntax;
 }
 
+type Counts = Record<"results" | "regions" | "successors", number | "variadic">;
+type Structure = Readonly<Counts> & Pick<OpSpec<never, never>, "parents" | "checkChild">;
+
 const SEGMENT_SIZES = "operandSegmentSizes";
 const segmentSizes = attr.denseArrayOf(i32);
 let serials = 0;
@@ -175,6 +178,8 @@ export class OpDefinition<View = unknown, Input = unknown> {
   readonly rules: OpRules<View>;
   readonly flow: Flow | undefined;
   readonly syntax: OpSyntax | undefined;
+  /** From the spec, in one shape for all ops: the verifier reads it for each, and specs have hundreds of shapes. */
+  readonly structure: Structure | undefined;
   readonly attributeNames: readonly string[];
   private readonly operandNames: readonly string[];
   private readonly variadic: readonly boolean[];
@@ -197,6 +202,8 @@ export class OpDefinition<View = unknown, Input = unknown> {
     };
     this.rules = { verify, infer, fold, foldInts, applies, canonicalize, effects };
     this.flow = spec?.flow;
+    const { results = 1, regions = 0, successors = 0, parents, checkChild } = spec ?? {};
+    this.structure = spec && { results, regions, successors, parents, checkChild };
     this.syntax = spec?.syntax;
     this.variadic = operands.map((operand) => operand.startsWith("..."));
     this.variadicCount = this.variadic.filter(Boolean).length;

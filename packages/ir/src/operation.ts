@@ -29,7 +29,8 @@ export class Value {
   /** Scratch space for one walk at a time: see `freshStamp`. */
   stamp = 0;
   // Removing a use only sets `stale`, so dropping the uses of a constant one by one stays linear.
-  private userList: Operation[] | undefined = undefined;
+  // Most values have one user, which is held without a list: that is two objects fewer for the collector to copy.
+  private userList: Operation | Operation[] | undefined = undefined;
   private stale = false;
 
   constructor(
@@ -67,19 +68,20 @@ export class Value {
 
   /** The ops that use it, each once. Copy the array before you add uses while you iterate. */
   get users(): readonly Operation[] {
-    if (this.stale && this.userList) {
+    if (!Array.isArray(this.userList)) return this.userList ? [this.userList] : NONE;
+    if (this.stale) {
       const seen = new Set<Operation>();
       for (const user of this.userList) if (!seen.has(user) && user.operands.includes(this)) seen.add(user);
       this.userList = [...seen];
       this.stale = false;
     }
-    return this.userList ?? NONE;
+    return this.userList;
   }
 
   /** Gives `other` the uses of this value, or only those by users that pass `only`. */
   replaceUsesWith(other: Value, only?: (user: Operation) => boolean): void {
     if (other === this || !this.userList) return;
-    for (const user of this.userList) {
+    for (const user of Array.isArray(this.userList) ? this.userList : [this.userList]) {
       const { operands } = user;
       let index = operands.indexOf(this);
       if (index < 0 || (only && !only(user))) continue;
@@ -91,8 +93,10 @@ export class Value {
   addUse(user: Operation, mayRepeat: boolean): void {
     this.useCount++;
     const list = this.userList;
-    if (!list) this.userList = [user];
-    else if (list[list.length - 1] !== user) {
+    if (!list) this.userList = user;
+    else if (!Array.isArray(list)) {
+      if (list !== user) this.userList = [list, user];
+    } else if (list[list.length - 1] !== user) {
       list.push(user);
       this.stale ||= mayRepeat;
     }

@@ -137,14 +137,14 @@ function checkStructure(op: Operation): void {
     invalid("needs a function type as its 'function_type'");
   }
   const { parent } = op;
-  parent?.definition.spec?.checkChild?.(op);
-  const { spec } = op.definition;
-  if (!spec) return;
-  checkCount("results", spec.results ?? 1, op.results.length);
-  checkCount("regions", spec.regions ?? 0, op.regions.length);
-  checkCount("successors", spec.successors ?? 0, op.successors.length);
-  if (spec.parents && !spec.parents.includes(parent?.name ?? "")) {
-    invalid(`must be directly in ${spec.parents.map((name) => `'${name}'`).join(" or ")}`);
+  parent?.definition.structure?.checkChild?.(op);
+  const { structure } = op.definition;
+  if (!structure) return;
+  checkCount("results", structure.results, op.results.length);
+  checkCount("regions", structure.regions, op.regions.length);
+  checkCount("successors", structure.successors, op.successors.length);
+  if (structure.parents && !structure.parents.includes(parent?.name ?? "")) {
+    invalid(`must be directly in ${structure.parents.map((name) => `'${name}'`).join(" or ")}`);
   }
 }
 

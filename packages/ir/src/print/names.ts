@@ -12,6 +12,9 @@ export interface Names {
   block(block: Block): string;
 }
 
+/** Most functions need no more than these, and every use of a value asks for its name. */
+const FIRST_NAMES = Array.from({ length: 2048 }, (_, number) => `%${number}`);
+
 /** `%0`, `%arg0` and `^bb0`, counted from the top of each function, as MLIR does. */
 export class CountedNames implements Names {
   // An op's or an argument's number is kept in its `stamp`, negated, which no walk's mark ever equals.
@@ -46,7 +49,8 @@ export class CountedNames implements Names {
   }
 
   results(op: Operation): string {
-    return op.stamp < 0 ? `%${-op.stamp - 1}` : (this.hints.get(op) ?? "%outside");
+    if (op.stamp >= 0) return this.hints.get(op) ?? "%outside";
+    return FIRST_NAMES[-op.stamp - 1] ?? `%${-op.stamp - 1}`;
   }
 
   argument(value: Value): string {

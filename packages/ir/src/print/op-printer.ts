@@ -2,10 +2,11 @@
 
 import { type Attribute, type DictionaryAttr, visitAttributes } from "../attributes.ts";
 import { FILE_METADATA } from "../builtin.ts";
-import { type OpDefinition, Trait } from "../definition.ts";
+import { Trait } from "../definition.ts";
 import { locationText } from "../location.ts";
 import type { Block, Operation, Region, Value } from "../operation.ts";
 import { nameText } from "../strings.ts";
+import { detached } from "../types.ts";
 import { CountedNames, type Names, STABLE_NAMES } from "./names.ts";
 import { type Sink, StringSink } from "./sink.ts";
 
@@ -46,6 +47,15 @@ export function splitProperties({ attributes, definition }: Operation): [Diction
   return [attributes.filter(isProperty), attributes.filter((name) => !isProperty(name))];
 }
 
+function sameTypes(a: readonly Value[], b: readonly Value[]): boolean {
+  for (let i = 0; i < a.length; i++) if (a[i].type !== b[i]?.type) return false;
+  return a.length === b.length;
+}
+
+function isSpelledAlike(a: Operation, b: Operation): boolean {
+  return a.definition === b.definition && sameTypes(a.operands, b.operands) && sameTypes(a.results, b.results);
+}
+
 const FLUSH_CHARACTERS = 1 << 15;
 
 export class OpPrinter {
@@ -54,8 +64,8 @@ export class OpPrinter {
   private defaultDialect = "builtin";
   private readonly names: Names;
   private readonly elideAbove: number;
-  /** The generic spelling of dictionaries that hold no weights. Ops share them, and so share this. */
-  private readonly spelled = new Map<DictionaryAttr, { definition: OpDefinition; text: string }>();
+  /** The last generic op that had each dictionary. The parser shares one among ops that are spelled alike. */
+  private readonly spelled = new Map<DictionaryAttr, { op: Operation; head: string; tail: string | undefined }>();
   private readonly lenders = new Map<Block, Block>();
 
   constructor(
@@ -211,29 +221,43 @@ export class OpPrinter {
 
   /** The generic form, without result names or location. */
   genericOp(op: Operation): this {
-    this.write(`"${op.name}"(`).values(op.operands).write(")");
-    if (op.successors.length)
+    const { attributes, successors, regions } = op;
+    const isLeaf = !regions.length && !successors.length;
+    const known = isLeaf ? this.spelled.get(attributes) : undefined;
+    if (known && isSpelledAlike(known.op, op)) {
+      // A string that was built piece by piece is walked again each time that it is written out.
+      known.tail ??= detached(this.tailOf(op));
+      this.out += known.head;
+      return this.values(op.operands).write(known.tail);
+    }
+    const head = `"${op.name}"(`;
+    this.write(head).values(op.operands);
+    if (isLeaf && !this.needsCare(attributes)) {
+      this.spelled.set(attributes, { op, head, tail: undefined });
+      return this.write(this.tailOf(op));
+    }
+    this.write(")");
+    if (successors.length)
       this.write("[")
-        .separated(op.successors, (block) => this.successor(block))
+        .separated(successors, (block) => this.successor(block))
         .write("]");
-    if (op.attributes.size || op.regions.length) this.genericMiddle(op);
+    this.genericMiddle(op);
     return this.write(" : ").signature(op);
   }
 
-  private genericMiddle(op: Operation): void {
-    const { attributes, definition, regions } = op;
-    const known = regions.length ? undefined : this.spelled.get(attributes);
-    if (known?.definition === definition) {
-      this.out += known.text;
-      return;
-    }
+  /** All that follows the operands of an op with no regions, successors or weights. */
+  private tailOf(op: Operation): string {
+    const { out } = this;
     const [properties, others] = splitProperties(op);
-    if (!regions.length && !this.needsCare(attributes)) {
-      const text = (properties.size ? ` <${properties.text}>` : "") + (others.size ? ` ${others.text}` : "");
-      this.spelled.set(attributes, { definition, text });
-      this.out += text;
-      return;
-    }
+    this.out = `)${properties.size ? ` <${properties.text}>` : ""}${others.size ? ` ${others.text}` : ""} : `;
+    const tail = this.signature(op).out;
+    this.out = out;
+    return tail;
+  }
+
+  private genericMiddle(op: Operation): void {
+    const { regions } = op;
+    const [properties, others] = splitProperties(op);
     if (properties.size) this.write(" <").attribute(properties).write(">");
     if (regions.length)
       this.write(" (")
