@@ -112,8 +112,9 @@ function verifyModule(module: Operation): void {
       if (kind !== undefined) claim(`the initializer type "${kind}"`);
     });
   }
+  const isExported = (name: string): boolean => exported.has(name);
   const checkCallees = (op: Operation): void => {
-    const callee = referencedSymbols(op).find((name) => exported.has(name));
+    const callee = referencedSymbols(op).find(isExported);
     if (callee !== undefined)
       blaming(op, () => invalid(`refers to @${callee}, but an exported function is for outside callers only`));
   };

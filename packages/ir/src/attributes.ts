@@ -181,6 +181,7 @@ export type NamedAttribute = readonly [name: string, value: Attribute];
 /** Named attributes, sorted by name. An op's attributes and properties share one dictionary. */
 export class DictionaryAttr {
   readonly kind = "dictionary";
+  private referenced: readonly string[] | undefined = undefined;
   private spelled: string | undefined = undefined;
 
   /** Use `dictionaryAttr`, which sorts. */
@@ -202,6 +203,16 @@ export class DictionaryAttr {
 
   has(name: string): boolean {
     return this.get(name) !== undefined;
+  }
+
+  /** The symbols that it names, at any depth. Every call graph asks this of every op, and ops share dictionaries. */
+  get symbols(): readonly string[] {
+    if (!this.referenced) {
+      const names: string[] = [];
+      visitAttributes(this, (attribute) => attribute.kind === "symbol" && names.push(attribute.name));
+      this.referenced = names.length ? names : NO_NAMES;
+    }
+    return this.referenced;
   }
 
   /** The value of a string attribute. */

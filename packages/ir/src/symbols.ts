@@ -9,7 +9,6 @@ import {
   stringAttr,
   symbolAttr,
   typeAttr,
-  visitAttributes,
 } from "./attributes.ts";
 import { Trait } from "./definition.ts";
 import { invalid } from "./diagnostics.ts";
@@ -86,23 +85,9 @@ export class SymbolTable {
   }
 }
 
-const NO_NAMES: readonly string[] = [];
-
 /** The symbols that the op's own attributes name. */
 export function referencedSymbols(op: Operation): readonly string[] {
-  let names: string[] | undefined;
-  const collect = (attribute: Attribute): void => {
-    if (attribute.kind === "symbol") {
-      names ??= [];
-      names.push(attribute.name);
-    }
-  };
-  const { entries } = op.attributes;
-  for (let i = 0; i < entries.length; i++) {
-    const value = entries[i][1];
-    if (value.kind !== "string" && value.kind !== "dense" && value.kind !== "integer") visitAttributes(value, collect);
-  }
-  return names ?? NO_NAMES;
+  return op.attributes.symbols;
 }
 
 /** Points the op's own references at new names. `rename` returns undefined to leave one. */

@@ -37,7 +37,7 @@ export class CompilePool {
     this.limits = limits;
     this.free = threads;
     const workerData: ThreadData = shortLived
-      ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads) }
+      ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads), threads }
       : {};
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve("passmill/thread"),

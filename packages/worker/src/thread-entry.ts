@@ -9,13 +9,14 @@ import { tuneForShortRun } from "./tuning.ts";
 export interface ThreadData {
   /** In a short-lived process: how many threads have yet to load the compiler. The last one tunes V8. */
   readonly loading?: Int32Array;
+  readonly threads?: number;
 }
 
 type Handlers = Record<keyof ThreadTasks, (input: unknown) => unknown>;
 
 const compiler = loadCached<Handlers>(join(import.meta.dirname, "compiler.cjs"));
-const { loading }: ThreadData = workerData ?? {};
-if (loading && Atomics.sub(loading, 0, 1) === 1) tuneForShortRun();
+const { loading, threads = 1 }: ThreadData = workerData ?? {};
+if (loading && Atomics.sub(loading, 0, 1) === 1) tuneForShortRun(threads);
 
 /** For the build, once it has run a few jobs. */
 export const { saveCache } = compiler;

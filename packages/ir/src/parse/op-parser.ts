@@ -51,6 +51,7 @@ export class OpParser extends Scanner {
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
   private readonly tails = new Map<string, Tail>();
+  private readonly dictionaries = new Map<string, DictionaryAttr>();
   private readonly genericOps = new Map<string, OpDefinition>();
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
 
@@ -81,7 +82,19 @@ export class OpParser extends Scanner {
 
   /** `{name = value}` if it comes next. */
   optionalDictionary(): DictionaryAttr {
-    return this.peek() === Char.LeftBrace ? parseDictionary(this) : NO_ATTRIBUTES;
+    if (this.peek() !== Char.LeftBrace) return NO_ATTRIBUTES;
+    // Functions repeat their arguments' attributes, as ops do their tails.
+    const { pos: start, expanded } = this;
+    const end = this.text.indexOf("}", start) + 1;
+    const spelling =
+      end - start > MAX_SHARED_TAIL || this.source.hasGapIn(start, end) ? "" : this.text.slice(start, end);
+    let dictionary = this.dictionaries.get(spelling);
+    if (dictionary) this.pos = end;
+    else {
+      dictionary = parseDictionary(this);
+      if (spelling && this.pos === end && this.expanded === expanded) this.dictionaries.set(spelling, dictionary);
+    }
+    return dictionary;
   }
 
   /** Adds `{name = value}` to the op, if it comes next. */

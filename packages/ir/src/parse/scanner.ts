@@ -64,7 +64,7 @@ export class Scanner {
   private depth = 0;
   private deepest = 0;
   private readonly aliasCosts = new Map<string, { readonly size: number; readonly depth: number }>();
-  private expanded = 0;
+  protected expanded = 0;
 
   constructor(
     readonly source: Source,
