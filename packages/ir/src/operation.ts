@@ -317,7 +317,7 @@ export class Block {
   id = 0;
   idSpace: object | undefined = undefined;
   dirty = true;
-  ordered = false;
+  ordered = true;
   private argumentList: Value[];
 
   constructor(argumentTypes: readonly Type[] = NONE) {
@@ -374,7 +374,8 @@ export class Block {
     else this.first = op;
     if (anchor) anchor.previous = op;
     else this.last = op;
-    this.ordered = false;
+    if (anchor) this.ordered = false;
+    else op.order = previous ? previous.order + 1 : 0;
     this.touch();
   }
 

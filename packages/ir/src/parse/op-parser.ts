@@ -35,12 +35,14 @@ export interface RegionArgument {
 
 /** What follows the operands of a generic op with no regions. */
 interface Tail {
+  readonly line: string;
   readonly attributes: DictionaryAttr;
   readonly inputs: readonly Type[];
   readonly results: readonly Type[];
 }
 
 const MAX_SHARED_TAIL = 4096;
+const RECENT_TAILS = 509;
 const CHARACTERS_PER_RESULT = 64;
 
 export class OpParser extends Scanner {
@@ -51,6 +53,8 @@ export class OpParser extends Scanner {
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
   private readonly tails = new Map<string, Tail>();
+  /** In front of `tails`, by op and length: comparing a line costs a fifth of hashing it. */
+  private readonly recentTails = new Array<Tail | undefined>(RECENT_TAILS).fill(undefined);
   private readonly dictionaries = new Map<string, DictionaryAttr>();
   private readonly genericOps = new Map<string, OpDefinition>();
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
@@ -270,8 +274,11 @@ export class OpParser extends Scanner {
     // times quicker than parsing it, and lets those ops share one dictionary.
     const start = this.pos;
     const line = this.restOfLine();
-    let tail = this.tails.get(line);
+    const slot = (definition.serial * 61 + line.length) % RECENT_TAILS;
+    let tail = this.recentTails[slot];
+    if (tail?.line !== line) tail = this.tails.get(line);
     let regions: Region[] | undefined;
+    let isShared = true;
     if (tail) this.pos += line.length;
     else {
       const properties = this.takeChar(Char.Less) ? this.properties() : NO_ATTRIBUTES;
@@ -279,9 +286,11 @@ export class OpParser extends Scanner {
       const attributes = joinProperties(this, properties, this.optionalDictionary());
       if (!this.takeChar(Char.Colon)) this.expected("':' and the op's type");
       const [inputs, results] = parseSignature(this);
-      tail = { attributes, inputs, results };
+      tail = { line, attributes, inputs, results };
       if (!regions && this.pos === start + line.length) this.tails.set(line, tail);
+      else isShared = false;
     }
+    if (isShared) this.recentTails[slot] = tail;
     const operands = this.resolve(names, tail.inputs);
     return new Operation(definition, operands, tail.results, tail.attributes, location, regions, successors);
   }

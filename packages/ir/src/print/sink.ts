@@ -10,12 +10,17 @@ export interface Sink {
   weights(handle: WeightHandle): void;
 }
 
+/** The printer's pieces fit here. A new buffer for each would be memory that the system has yet to map. */
+const SCRATCH = Buffer.allocUnsafeSlow(1 << 16);
+
 /** Writes to an open file. */
 export class FileSink implements Sink {
   constructor(private readonly descriptor: number) {}
 
   text(text: string): void {
-    this.bytes(Buffer.from(text, "latin1"));
+    this.bytes(
+      text.length > SCRATCH.length ? Buffer.from(text, "latin1") : SCRATCH.subarray(0, SCRATCH.write(text, "latin1")),
+    );
   }
 
   weights(handle: WeightHandle): void {
