@@ -10,6 +10,13 @@ import type { OpDefinition } from "./definition.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
 import { elementOf, type Shape, shapeOf, type Type } from "./types.ts";
 
+/**
+ * What passes read on every op are fields, read-only outside this file, and not accessors: most of a compile runs
+ * before V8 has optimised it, and there an accessor costs a call.
+ */
+type Mutable<T> = { -readonly [Field in keyof T]: T[Field] extends readonly (infer Item)[] ? Item[] : T[Field] };
+const mutable = <T>(owner: T): Mutable<T> => owner as Mutable<T>;
+
 const NONE: readonly never[] = [];
 let edits = 0;
 let stamps = 0;
@@ -25,6 +32,8 @@ export function freshStamp(): number {
 }
 
 export class Value {
+  readonly shape: Shape | undefined;
+  readonly element: Type;
   useCount = 0;
   /** Scratch space for one walk at a time: see `freshStamp`. */
   stamp = 0;
@@ -34,25 +43,16 @@ export class Value {
   private stale = false;
 
   constructor(
-    private ownType: Type,
+    readonly type: Type,
     /** The op that defines it; undefined for a block argument. */
     readonly op: Operation | undefined,
     /** The block that it is an argument of; undefined for a result. */
     readonly argumentOf: Block | undefined,
     /** Its place among the op's results or the block's arguments. */
     public index: number,
-  ) {}
-
-  get type(): Type {
-    return this.ownType;
-  }
-
-  get shape(): Shape | undefined {
-    return shapeOf(this.ownType);
-  }
-
-  get element(): Type {
-    return elementOf(this.ownType);
+  ) {
+    this.shape = shapeOf(type);
+    this.element = elementOf(type);
   }
 
   /** The block in which it is defined. */
@@ -61,8 +61,11 @@ export class Value {
   }
 
   setType(type: Type): void {
-    if (type === this.ownType) return;
-    this.ownType = type;
+    if (type === this.type) return;
+    const own = mutable<Value>(this);
+    own.type = type;
+    own.shape = shapeOf(type);
+    own.element = elementOf(type);
     (this.op ?? this.argumentOf)?.touch();
   }
 
@@ -81,7 +84,9 @@ export class Value {
   /** Gives `other` the uses of this value, or only those by users that pass `only`. */
   replaceUsesWith(other: Value, only?: (user: Operation) => boolean): void {
     if (other === this || !this.userList) return;
-    for (const user of Array.isArray(this.userList) ? this.userList : [this.userList]) {
+    const users = Array.isArray(this.userList) ? this.userList : [this.userList];
+    for (let i = 0; i < users.length; i++) {
+      const user = users[i];
       const { operands } = user;
       let index = operands.indexOf(this);
       if (index < 0 || (only && !only(user))) continue;
@@ -122,51 +127,33 @@ export class Operation {
   stamp = 0;
   /** Its place in the block, while the block's `ordered` holds. */
   order = 0;
-  private resultList: Value[];
+  readonly results: readonly Value[];
+  /** The first result, for ops that are known to have one. */
+  readonly result: Value;
 
-  /** Takes over `operandList`, and regions that belong to no op. The new op is in no block. */
+  /** Takes over `operands`, and regions that belong to no op. The new op is in no block. */
   constructor(
-    private ownDefinition: OpDefinition,
-    private operandList: Value[],
+    readonly definition: OpDefinition,
+    readonly operands: readonly Value[],
     resultTypes: readonly Type[],
-    private ownAttributes: DictionaryAttr = NO_ATTRIBUTES,
+    readonly attributes: DictionaryAttr = NO_ATTRIBUTES,
     public location: Location = UNKNOWN_LOCATION,
     regions: readonly Region[] = NONE,
     readonly successors: readonly Block[] = NONE,
   ) {
-    ownDefinition.hasOccurred = true;
-    for (let i = 0; i < operandList.length; i++) operandList[i].addUse(this, false);
-    this.resultList =
+    definition.hasOccurred = true;
+    for (let i = 0; i < operands.length; i++) operands[i].addUse(this, false);
+    this.results =
       resultTypes.length === 1
         ? [new Value(resultTypes[0], this, undefined, 0)]
         : resultTypes.map((type, index) => new Value(type, this, undefined, index));
+    this.result = this.results[0];
     this.regions = regions;
     for (let i = 0; i < regions.length; i++) regions[i].op = this;
   }
 
-  get definition(): OpDefinition {
-    return this.ownDefinition;
-  }
-
   get name(): string {
-    return this.ownDefinition.name;
-  }
-
-  get operands(): readonly Value[] {
-    return this.operandList;
-  }
-
-  get results(): readonly Value[] {
-    return this.resultList;
-  }
-
-  /** The first result. */
-  get result(): Value {
-    return this.resultList[0];
-  }
-
-  get attributes(): DictionaryAttr {
-    return this.ownAttributes;
+    return this.definition.name;
   }
 
   get parent(): Operation | undefined {
@@ -179,14 +166,14 @@ export class Operation {
   }
 
   get isUnused(): boolean {
-    const results = this.resultList;
+    const results = this.results;
     for (let i = 0; i < results.length; i++) if (results[i].useCount) return false;
     return true;
   }
 
   /** Whether its definition has any of these `Trait` bits. */
   has(traits: number): boolean {
-    return (this.ownDefinition.traits & traits) !== 0;
+    return (this.definition.traits & traits) !== 0;
   }
 
   touch(): void {
@@ -197,47 +184,54 @@ export class Operation {
   /** Makes it another op in place, with the same id, operands, results and regions. */
   become(definition: OpDefinition, attributes: DictionaryAttr): void {
     definition.hasOccurred = true;
-    this.ownDefinition = definition;
-    this.ownAttributes = attributes;
+    const own = mutable<Operation>(this);
+    own.definition = definition;
+    own.attributes = attributes;
     this.touch();
   }
 
   setAttributes(attributes: DictionaryAttr): void {
-    if (attributes !== this.ownAttributes) this.become(this.ownDefinition, attributes);
+    if (attributes !== this.attributes) this.become(this.definition, attributes);
   }
 
   /** Removes the attribute if `value` is undefined. */
   setAttribute(name: string, value: Attribute | undefined): void {
-    this.setAttributes(this.ownAttributes.with(name, value));
+    this.setAttributes(this.attributes.with(name, value));
   }
 
   setOperand(index: number, value: Value): void {
-    const old = this.operandList[index];
+    const old = this.operands[index];
     if (old === value) return;
-    this.operandList[index] = value;
+    mutable<Operation>(this).operands[index] = value;
     old.dropUse();
     value.addUse(this, true);
     this.touch();
   }
 
   setOperands(values: readonly Value[]): void {
-    const old = this.operandList;
-    this.operandList = [...values];
+    const old = this.operands;
+    mutable<Operation>(this).operands = [...values];
     for (const value of old) value.dropUse();
     for (const value of values) value.addUse(this, true);
     this.touch();
   }
 
   addResult(type: Type): Value {
-    const value = new Value(type, this, undefined, this.resultList.length);
-    this.resultList = this.resultList.length ? [...this.resultList, value] : [value];
+    const value = new Value(type, this, undefined, this.results.length);
+    this.setResults(this.results.length ? [...this.results, value] : [value]);
     this.touch();
     return value;
   }
 
   /** Removes the results that pass `drop`. They must be unused. */
   eraseResults(drop: (result: Value) => boolean): void {
-    this.resultList = withoutValues(this.resultList, drop, this);
+    this.setResults(withoutValues(this.results, drop, this));
+  }
+
+  private setResults(results: Value[]): void {
+    const own = mutable<Operation>(this);
+    own.results = results;
+    own.result = results[0];
   }
 
   /** Takes it out of its block, keeping its operands and results. */
@@ -255,10 +249,10 @@ export class Operation {
   /** Deletes it and all that it holds. Its results must be unused by then, except by ops that are erased too. */
   erase(): void {
     this.detach();
-    const operands = this.operandList;
-    this.operandList = [];
+    const operands = this.operands;
+    mutable<Operation>(this).operands = [];
     for (let i = 0; i < operands.length; i++) operands[i].dropUse();
-    for (const region of this.regions) region.clear();
+    for (let i = 0; i < this.regions.length; i++) this.regions[i].clear();
   }
 
   moveBefore(anchor: Operation): void {
@@ -292,13 +286,17 @@ export class Operation {
    * given, but not the next one, and does not see ops that it inserts right after the current one.
    */
   walk(visit: (op: Operation) => void): void {
-    for (const region of this.regions) for (const block of region.blocks) block.walk(visit);
+    const { regions } = this;
+    for (let i = 0; i < regions.length; i++) {
+      const { blocks } = regions[i];
+      for (let j = 0; j < blocks.length; j++) blocks[j].walk(visit);
+    }
   }
 }
 
-function withoutValues(values: Value[], drop: (value: Value) => boolean, owner: Operation | Block): Value[] {
+function withoutValues(values: readonly Value[], drop: (value: Value) => boolean, owner: Operation | Block): Value[] {
   const dropped = values.map(drop);
-  if (!dropped.includes(true)) return values;
+  if (!dropped.includes(true)) return [...values];
   if (values.some((value, i) => dropped[i] && value.useCount)) throw new Error("a value that is in use was erased");
   const kept = values.filter((_, i) => !dropped[i]);
   kept.forEach((value, index) => {
@@ -318,14 +316,10 @@ export class Block {
   idSpace: object | undefined = undefined;
   dirty = true;
   ordered = true;
-  private argumentList: Value[];
+  readonly arguments: readonly Value[];
 
   constructor(argumentTypes: readonly Type[] = NONE) {
-    this.argumentList = argumentTypes.map((type, index) => new Value(type, undefined, this, index));
-  }
-
-  get arguments(): readonly Value[] {
-    return this.argumentList;
+    this.arguments = argumentTypes.map((type, index) => new Value(type, undefined, this, index));
   }
 
   get parent(): Operation | undefined {
@@ -351,15 +345,15 @@ export class Block {
   }
 
   addArgument(type: Type): Value {
-    const value = new Value(type, undefined, this, this.argumentList.length);
-    this.argumentList.push(value);
+    const value = new Value(type, undefined, this, this.arguments.length);
+    mutable<Block>(this).arguments.push(value);
     this.touch();
     return value;
   }
 
   /** Removes the arguments that pass `drop`. They must be unused. */
   eraseArguments(drop: (argument: Value) => boolean): void {
-    this.argumentList = withoutValues(this.argumentList, drop, this);
+    mutable<Block>(this).arguments = withoutValues(this.arguments, drop, this);
   }
 
   /** Puts `op` before `anchor`, or at the end, taking it from where it was. */
@@ -392,25 +386,22 @@ export class Block {
 
 export class Region {
   op: Operation | undefined = undefined;
-  private blockList: Block[] = [];
+  readonly blocks: readonly Block[];
 
   constructor(...blocks: Block[]) {
-    for (const block of blocks) this.append(block);
-  }
-
-  get blocks(): readonly Block[] {
-    return this.blockList;
+    this.blocks = blocks;
+    for (let i = 0; i < blocks.length; i++) blocks[i].region = this;
   }
 
   /** The first block, for regions that are known to have one. */
   get entry(): Block {
-    return this.blockList[0];
+    return this.blocks[0];
   }
 
   /** `block` must belong to no region. */
   append(block: Block): Block {
     block.region = this;
-    this.blockList.push(block);
+    mutable<Region>(this).blocks.push(block);
     this.op?.touch();
     return block;
   }
@@ -424,19 +415,19 @@ export class Region {
 
   /** Moves the blocks of `other` to the end of this region. */
   takeBlocksOf(other: Region): void {
-    const { blockList } = other;
-    other.blockList = [];
+    const { blocks } = other;
+    mutable<Region>(other).blocks = [];
     other.op?.touch();
-    for (const block of blockList) this.append(block);
+    for (const block of blocks) this.append(block);
   }
 
   /** Erases its blocks and their ops. */
   clear(): void {
-    for (const block of this.blockList) {
+    for (const block of this.blocks) {
       while (block.last) block.last.erase();
       block.region = undefined;
     }
-    this.blockList = [];
+    mutable<Region>(this).blocks = [];
     this.op?.touch();
   }
 }

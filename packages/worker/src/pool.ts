@@ -46,8 +46,8 @@ export class CompilePool {
       maxThreads: threads,
       recordTiming: false,
       workerData,
-      // IR lives as long as its job, and with the default 48 MB it is copied by one collection after another.
-      resourceLimits: { maxYoungGenerationSizeMb: 192, maxOldGenerationSizeMb: this.heapMebibytes, stackSizeMb: 16 },
+      // A larger young generation collects less often, and loses more than that to page faults.
+      resourceLimits: { maxYoungGenerationSizeMb: 48, maxOldGenerationSizeMb: this.heapMebibytes, stackSizeMb: 16 },
     });
   }
 

@@ -11,7 +11,8 @@ import { setFlagsFromString } from "node:v8";
  */
 export function tuneForShortRun(busyThreads: number): void {
   if (!process.versions.v8.startsWith("11.3.")) return;
-  if (busyThreads >= availableParallelism()) setFlagsFromString("--interrupt-budget=400000");
-  setFlagsFromString("--max-inlined-bytecode-size=100");
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=200");
+  const hasSpareCore = busyThreads < availableParallelism();
+  if (!hasSpareCore) setFlagsFromString("--interrupt-budget=1000000");
+  setFlagsFromString(`--max-inlined-bytecode-size=${hasSpareCore ? 100 : 30}`);
+  setFlagsFromString(`--max-inlined-bytecode-size-cumulative=${hasSpareCore ? 200 : 0}`);
 }

@@ -79,8 +79,9 @@ export class FlatEncoder {
     words[at++] = regions.length;
     this.length = at;
     for (let i = 0; i < regions.length; i++) {
-      this.push(regions[i].blocks.length);
-      for (const block of regions[i].blocks) this.block(block);
+      const { blocks } = regions[i];
+      this.push(blocks.length);
+      for (let j = 0; j < blocks.length; j++) this.block(blocks[j]);
     }
   }
 
@@ -91,7 +92,7 @@ export class FlatEncoder {
     this.changed ||= block.dirty;
     block.dirty = false;
     this.push(block.arguments.length);
-    for (const argument of block.arguments) this.push(this.type(argument.type));
+    for (let i = 0; i < block.arguments.length; i++) this.push(this.type(block.arguments[i].type));
     // The id that would extend the run of kept ops which ends the words, or 0.
     let following = 0;
     for (let op = block.first; op; op = op.next) {

@@ -52,7 +52,11 @@ export function parseModuleLazily(source: Source, options: ParseOptions = {}): [
   return [module, deferred];
 }
 
-const STRUCTURE = /[{}@/]|"(?:[^"\\\n]|\\.){0,4096}"|"/g;
+/**
+ * Text with no symbol, comment or unmatched brace: plain runs, simple strings, and flat dictionaries. One match passes
+ * over many lines in native code. Its repeats are bounded, since each takes room on the matcher's stack.
+ */
+const UNEVENTFUL = /(?:[^{}@"/]+|"[^"\\\n]*"|\{[^{}@"/]*(?:"[^"\\\n]*"[^{}@"/]*){0,32}\}){0,2048}/y;
 const CHARACTERS_PER_OP = 120;
 
 class ModuleParser extends OpParser {
@@ -96,22 +100,16 @@ class ModuleParser extends OpParser {
     const references: string[] = [];
     this.expect("{");
     for (let depth = 1; depth > 0; ) {
-      STRUCTURE.lastIndex = this.pos;
-      if (!STRUCTURE.test(this.text) || STRUCTURE.lastIndex > this.end) this.fail("'{' is never closed", start);
-      const from = this.pos;
-      const last = STRUCTURE.lastIndex - 1;
-      const code = this.text.charCodeAt(last);
-      this.pos = last + 1;
-      if (code === Char.LeftBrace) depth++;
-      else if (code === Char.RightBrace) depth--;
-      else if (code === Char.At) {
-        this.pos = last;
-        references.push(this.symbol());
-      } else if (code !== Char.Quote) {
-        if (this.text[this.pos] === "/") this.pos = this.source.lineEndAt(last);
-      } else if (this.text.indexOf('"', from) === last) {
-        this.pos = last;
-        this.skipString();
+      UNEVENTFUL.lastIndex = this.pos;
+      UNEVENTFUL.test(this.text);
+      this.pos = UNEVENTFUL.lastIndex;
+      const code = this.peek();
+      if (code < 0) this.fail("'{' is never closed", start);
+      if (code === Char.At) references.push(this.symbol());
+      else if (code === Char.Quote) this.skipString();
+      else {
+        depth += code === Char.LeftBrace ? 1 : code === Char.RightBrace ? -1 : 0;
+        this.pos++;
       }
     }
     for (const [alias] of this.aliasedSymbols.size ? this.text.slice(start, this.pos).matchAll(/#[\w$.-]+/g) : []) {
