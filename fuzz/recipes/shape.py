@@ -78,9 +78,7 @@ def reshape(b, op):
         taken = b.between(1, 2)
         shape, factors = shape + [math.prod(factors[:taken])], factors[taken:]
     varying = [i for i, size in enumerate(shape) if size.min() != size.max()]
-    # With two sizes of 0, any number would do for the -1.
-    is_ambiguous = (sum(size == 0 for size in x.shape) > np.ones(b.runs)).any()
-    if shape and len(varying) < 2 and not is_ambiguous and b.chance(0.7):
+    if shape and len(varying) < 2 and b.chance(0.7):
         shape[varying[0] if varying else b.axis(len(shape))] = -1
     return b.op(op, x, b.sizes(shape, b.choice(INDICES)))
 

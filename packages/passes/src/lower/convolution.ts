@@ -4,7 +4,6 @@ import { type ConvolutionDimensions, tf } from "@passmill/dialects";
 import { invalid, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
-import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
 import { allStatic, type Size, shapeFor } from "./sizes.ts";
 import { checkGradient, type Placement, place, transposedPadding } from "./window.ts";
@@ -43,7 +42,7 @@ function planOf(hlo: Hlo, view: tf.ConvolutionAttributes, input: Sizes, filter: 
   };
 }
 
-/** With an unknown feature count it is one group: see `ungrouped`. */
+/** With an unknown feature count it is one group at a time: see `byGroup`. */
 function groupCount(features: Size, perGroup: Size, outputs: Size): number {
   if (typeof features !== "number" || typeof perGroup !== "number" || features === 0) return 1;
   const groups = features / perGroup;
@@ -75,42 +74,52 @@ function reshapedFilter(hlo: Hlo, filter: Value, sizes: Sizes): Value {
 }
 
 /**
- * HLO takes the number of groups as an attribute. Where only the run knows it, the filter becomes a block-diagonal one
- * of a single group: dense[..., i, o] = filter[..., i mod n, o] if i and o are in the same group, and 0 if not.
+ * HLO takes the number of groups as an attribute. Where only the run knows it, a loop takes one group on each trip: a
+ * share of the image's features and of the filter's outputs gives a share of the result's features.
  */
-function ungrouped(hlo: Hlo, filter: Value, features: Size): Value {
+function byGroup(
+  hlo: Hlo,
+  { layout }: Plan,
+  features: Size,
+  [image, filter]: readonly Value[],
+  result: Sizes,
+  build: (image: Value, filter: Value) => Value,
+): Value {
   const { size } = hlo;
   const [perGroup, outputs] = hlo.sizes(filter).slice(-2);
-  if (features === perGroup || outputs === 1 || allStatic([features, perGroup])) return filter;
-  const [inputs, width] = [
-    size.value(perGroup),
-    size.value(size.div(size.mul(outputs, perGroup), size.max(features, 1))),
-  ];
-  const rows = gatherAlong(hlo, filter, hlo.rem(hlo.iota([features], 0), inputs), hlo.rank(filter) - 2);
-  const [from, to] = [inputs, width].map((count, axis) => hlo.div(hlo.iota([features, outputs], axis), count));
-  return hlo.select(hlo.compare(from, "EQ", to), rows, 0);
+  if (features === perGroup || outputs === 1 || allStatic([features, perGroup])) return build(image, filter);
+  const count = size.div(features, size.max(perGroup, 1));
+  const share = (sizes: Sizes, axis: number, group: Value): [starts: Value[], sizes: Sizes] => {
+    const width = sizes[axis] === features ? perGroup : size.div(sizes[axis], size.max(count, 1));
+    return [
+      sizes.map((_, i) => (i === axis ? hlo.mul(group, size.value(width)) : hlo.scalar(0))),
+      sizes.with(axis, width),
+    ];
+  };
+  const [whole] = hlo.repeat(count, [hlo.fill(result, 0, image.element)], (group, [sofar]) => {
+    const part = (x: Value, axis: number): Value => hlo.dynamicSlice(x, ...share(hlo.sizes(x), axis, group));
+    const built = build(part(image, layout.feature), part(filter, hlo.rank(filter) - 1));
+    return [hlo.dynamicUpdateSlice(sofar, built, share(result, layout.feature, group)[0])];
+  });
+  return whole;
 }
 
 function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter: Value, depthwise = false): Value {
   const [inputSizes, filterSizes] = [hlo.sizes(input), hlo.sizes(filter)];
-  const { layout, strides, dilations, placements, groups, result } = planOf(
-    hlo,
-    view,
-    inputSizes,
-    filterSizes,
-    depthwise,
-  );
+  const plan = planOf(hlo, view, inputSizes, filterSizes, depthwise);
+  const { layout, strides, dilations, placements, groups, result } = plan;
   if (isEmpty(inputSizes) || isEmpty(result)) return hlo.fill(result, 0, input.element);
-  const kernel = depthwise
-    ? reshapedFilter(hlo, filter, [...filterSizes.slice(0, -2), 1, result[layout.feature]])
-    : ungrouped(hlo, filter, inputSizes[layout.feature]);
-  return hlo.convolution(input, kernel, {
-    dimensions: dimensionsOf(layout, false),
-    strides,
-    padding: placements.map(({ low, high }) => [low, high]),
-    kernelDilations: dilations,
-    featureGroups: groups,
-  });
+  const build = (image: Value, kernel: Value): Value =>
+    hlo.convolution(image, kernel, {
+      dimensions: dimensionsOf(layout, false),
+      strides,
+      padding: placements.map(({ low, high }) => [low, high]),
+      kernelDilations: dilations,
+      featureGroups: groups,
+    });
+  if (depthwise)
+    return build(input, reshapedFilter(hlo, filter, [...filterSizes.slice(0, -2), 1, result[layout.feature]]));
+  return byGroup(hlo, plan, inputSizes[layout.feature], [input, filter], result, build);
 }
 
 lower(tf.Conv2D, (view, hlo) => convolve(hlo, view, view.input, view.filter));
@@ -140,24 +149,27 @@ interface Backward extends tf.ConvolutionAttributes {
 function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: Sizes, depthwise = false): Value {
   const { filter, out_backprop } = view;
   const filterSizes = hlo.sizes(filter);
-  const { layout, strides, dilations, placements, groups, result } = planOf(hlo, view, input, filterSizes, depthwise);
+  const plan = planOf(hlo, view, input, filterSizes, depthwise);
+  const { layout, strides, dilations, placements, groups, result } = plan;
   checkGradient(hlo, out_backprop, result);
   if (isEmpty(input) || isEmpty(result)) return hlo.fill(input, 0, filter.element);
-  let kernel = filter;
-  if (!depthwise)
-    kernel = groups === 1 ? ungrouped(hlo, filter, input[layout.feature]) : groupedByInput(hlo, filter, groups);
   const padding = placements.map((placement) => transposedPadding(hlo, placement));
   // XLA's simplifier (jaxlib 0.10) mistakes an unpadded window of 2 over an input dilated by 2 for an axis of groups,
   // and aborts. Such an axis gets one more result at its start, which is then dropped.
   const extra = padding.map(([low], i) => Number(low === 0 && filterSizes[i] === 2 && strides[i] === 2));
-  const gradient = hlo.convolution(out_backprop, hlo.reverse(kernel, range(strides.length)), {
-    dimensions: dimensionsOf(layout, true),
-    padding: padding.map(([low, high], i) => [hlo.size.add(low, extra[i]), high]),
-    inputDilations: strides,
-    kernelDilations: dilations,
-    featureGroups: groups,
-  });
-  return extra.includes(1) ? hlo.slice(gradient, tf.inLayout(layout, 0, extra, 0), hlo.sizes(gradient)) : gradient;
+  const build = (image: Value, kernel: Value): Value => {
+    const gradient = hlo.convolution(image, hlo.reverse(kernel, range(strides.length)), {
+      dimensions: dimensionsOf(layout, true),
+      padding: padding.map(([low, high], i) => [hlo.size.add(low, extra[i]), high]),
+      inputDilations: strides,
+      kernelDilations: dilations,
+      featureGroups: groups,
+    });
+    return extra.includes(1) ? hlo.slice(gradient, tf.inLayout(layout, 0, extra, 0), hlo.sizes(gradient)) : gradient;
+  };
+  if (depthwise) return build(out_backprop, filter);
+  if (groups > 1) return build(out_backprop, groupedByInput(hlo, filter, groups));
+  return byGroup(hlo, plan, input[layout.feature], [out_backprop, filter], input, build);
 }
 
 /** [spatial..., i, groups * o] as [spatial..., groups * i, o], which a depthwise filter already is. */

@@ -17,10 +17,13 @@ function quotient({ size }: Hlo, sizes: readonly Size[], divisors: readonly Size
     return place < 0;
   });
   const divisor = size.product(rest);
-  if (typeof divisor === "number" && divisor > 0) return size.div(size.product(kept), divisor);
+  // A size that cancelled may be 0 at run time, which matters only if one that is kept may be 0 too.
+  const mayBeZero = (it: Size): boolean => typeof it !== "number" || it === 0;
+  const whole = kept.some(mayBeZero) ? size.product(divisors) : divisor;
+  if (!mayBeZero(whole)) return size.div(size.product(kept), divisor);
   // TensorFlow finds the rest of an empty tensor by leaving the zeros out of both shapes.
   const nonzero = (list: readonly Size[]): Size => size.product(list.map((it) => size.max(it, 1)));
-  return size.div(size.choose(divisor, "EQ", 0, nonzero(kept), size.product(kept)), nonzero(rest));
+  return size.div(size.choose(whole, "EQ", 0, nonzero(kept), size.product(kept)), nonzero(rest));
 }
 
 lowerMove(tf.Reshape, ({ tensor, shape }, hlo, op) => {
