@@ -8,11 +8,13 @@ import { setFlagsFromString } from "node:v8";
  *
  * The flags hold for the whole process, and once they differ V8 refuses cached bytecode, Node's and ours. So they are
  * set when every thread has started. Other releases of V8 have other flags, and a cheaper middle tier.
+ *
+ * The optimiser may be at work by then, so set only flags that it reads once for each job. It reads
+ * `--max-inlined-bytecode-size` twice, and aborts the process if that has changed in between.
  */
 export function tuneForShortRun(busyThreads: number): void {
   if (!process.versions.v8.startsWith("11.3.")) return;
   const hasSpareCore = busyThreads < availableParallelism();
   if (!hasSpareCore) setFlagsFromString("--interrupt-budget=1000000");
-  setFlagsFromString(`--max-inlined-bytecode-size=${hasSpareCore ? 100 : 30}`);
   setFlagsFromString(`--max-inlined-bytecode-size-cumulative=${hasSpareCore ? 200 : 0}`);
 }
