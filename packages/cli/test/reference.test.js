@@ -16,6 +16,15 @@ test("docs/ops.md is current; `npm run docs:ops` writes it", async () => {
   expect(read("docs/ops.md")).toBe((await sandbox.run(["ops", "--markdown"])).stdout);
 });
 
+test("docs/passes.md has every pass; `npm run docs:passes` writes it", async () => {
+  const listed = (await sandbox.run(["opt", "--list-passes"])).stdout.match(/(?<=^--).*/gm);
+  expect(
+    read("docs/passes.md")
+      .match(/(?<=^## ).*/gm)
+      ?.map((title) => title.replaceAll("`", "")),
+  ).toEqual(listed);
+});
+
 test("passmill ops says how each op is supported, under the name that graphs give it", async () => {
   const ops = Object.fromEntries((await sandbox.json(["ops"])).map(({ name, ...support }) => [name, support]));
   expect(ops).toMatchObject({

@@ -53,7 +53,8 @@ export function boundaryOf(model: Model, { signature, feeds = [], outputs }: Bou
       `Did you mean one of: ${names.join(", ")}? \`passmill inspect\` lists more.`,
     );
   };
-  const inputs = [...own.inputs];
+  // Some exporters leave a shape out of the signature that its placeholder has.
+  const inputs = own.inputs.map((port) => ({ ...port, shape: port.shape ?? declaredShape(graph, port.tensor) }));
   let isCut = model.signatures === undefined || outputs !== undefined;
   for (const { name, hasShape } of feeds) {
     const known = find(inputs, name);
