@@ -42,6 +42,7 @@ await Promise.all([
     entryPoints: {
       main: "packages/cli/src/main.ts",
       thread: "packages/worker/src/thread-entry.ts",
+      "cached-script": "packages/worker/src/cached-script.ts",
       isolated: "packages/worker/src/isolated.ts",
       "worker-process": "packages/cli/src/farm/worker-process.ts",
     },
@@ -54,17 +55,23 @@ await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: ["packages/worker/src/thread.ts"],
-    outfile: join(outdir, "compiler.cjs"),
+    entryPoints: { compiler: "packages/worker/src/thread.ts", opt: "packages/cli/src/commands/opt.ts" },
+    outdir,
+    outExtension: { ".js": ".cjs" },
     format: "cjs",
   }),
 ]);
 
 // V8 caches the bytecode of the functions that have run, so run the compiler on each kind of input first.
-const { default: runTask, saveCache } = await import(pathToFileURL(join(outdir, "thread.js")));
+const { loadCached } = await import(pathToFileURL(join(outdir, "cached-script.js")));
+const [compiler, opt] = ["compiler.cjs", "opt.cjs"].map((name) => loadCached(join(outdir, name)));
+const scratch = join(outdir, "scratch.mlir");
 const examples = readdirSync(join(root, "examples")).map((name) => `examples/${name}`);
 for (const model of [...examples.filter((name) => name.endsWith(".mlir")), "packages/importer/test/models/counter"]) {
   const task = { path: join(root, model), label: model, options: { target: "stablehlo", record: true } };
-  if (existsSync(task.path)) await runTask({ name: "compileTask", input: { task } });
+  if (existsSync(task.path)) await compiler.exports.compileTask({ task });
+  if (model.endsWith(".mlir")) opt.exports.opt([task.path, "--canonicalize", "-o", scratch]);
 }
-saveCache();
+rmSync(scratch, { force: true });
+compiler.saveCache();
+opt.saveCache();

@@ -18,9 +18,6 @@ const compiler = loadCached<Handlers>(join(import.meta.dirname, "compiler.cjs"))
 const { loading, threads = 1 }: ThreadData = workerData ?? {};
 if (loading && Atomics.sub(loading, 0, 1) === 1) tuneForShortRun(threads);
 
-/** For the build, once it has run a few jobs. */
-export const { saveCache } = compiler;
-
 export default function runTask({ name, input }: { name: keyof ThreadTasks; input: unknown }): unknown {
   return compiler.exports[name](input);
 }

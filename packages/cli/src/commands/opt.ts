@@ -3,7 +3,6 @@
 import { closeSync, openSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { DiagnosticError, FileSink, FileSource, printTo, renderDiagnostic, Source } from "@passmill/ir";
 import { PipelineError, pipelineOf, transform } from "@passmill/passes";
-import { tuneForShortRun } from "@passmill/worker/tuning";
 import { unmetExpectations } from "./opt-expectations.ts";
 import { type OptFlags, optHelp, parseOptFlags, passList, UsageError } from "./opt-flags.ts";
 import { irPrinting, PassReport } from "./opt-hooks.ts";
@@ -35,7 +34,6 @@ export function opt(args: readonly string[]): number {
 
 function run(flags: OptFlags, sink: FileSink): boolean {
   const steps = pipelineOf(flags.pipeline);
-  tuneForShortRun(1);
   const file = new FileSource(flags.input);
   const source =
     flags.input !== "-" && statSync(flags.input).isFile()
