@@ -75,7 +75,11 @@ function withOutput(path: string, write: (sink: FileSink) => boolean): boolean {
   const descriptor = openSync(draft, "w");
   try {
     const succeeded = write(new FileSink(descriptor));
-    if (succeeded && !isSpecial) renameSync(draft, path);
+    if (succeeded && !isSpecial) {
+      // A rename over a file makes ext4 write the new one to disk first.
+      rmSync(path, { force: true });
+      renameSync(draft, path);
+    }
     return succeeded;
   } finally {
     closeSync(descriptor);

@@ -42,6 +42,7 @@ interface Tail {
 }
 
 const MAX_SHARED_TAIL = 4096;
+const NO_NAMES: ValueName[] = [];
 const RECENT_TAILS = 509;
 const CHARACTERS_PER_RESULT = 64;
 
@@ -262,10 +263,12 @@ export class OpParser extends Scanner {
   private generic(location: Location): Operation {
     const definition = this.genericName();
     if (!this.takeChar(Char.LeftParen)) this.expected("'(' and the operands");
-    const names: ValueName[] = [];
+    // An array that starts empty grows to 17 slots at its first push, and most ops have one or two operands.
+    let names = NO_NAMES;
     if (!this.takeChar(Char.RightParen)) {
-      do names.push(this.operand());
-      while (this.takeChar(Char.Comma));
+      const first = this.operand();
+      names = this.takeChar(Char.Comma) ? [first, this.operand()] : [first];
+      while (this.takeChar(Char.Comma)) names.push(this.operand());
       if (!this.takeChar(Char.RightParen)) this.expected("',' or ')'");
     }
     const successors = this.takeChar(Char.LeftSquare) ? this.list("]", () => this.successor()) : undefined;
