@@ -3,12 +3,12 @@ WORKDIR /app
 COPY . .
 # The bundle holds most packages, so the second install keeps only those that it leaves out.
 RUN npm ci --ignore-scripts \
- && node scripts/build.js \
+ && mkdir -p /image/node_modules/.bin \
+ && tar -xzf "$(npm pack --silent)" --strip-components=1 -C /image \
  && rm -rf node_modules \
- && npm ci --ignore-scripts --omit=dev --workspace=passmill \
- && mkdir -p /image/packages/cli \
- && mv LICENSE node_modules /image \
- && mv packages/cli/package.json packages/cli/bin packages/cli/dist /image/packages/cli
+ && npm ci --ignore-scripts --omit=dev --workspaces=false \
+ && cp -a node_modules /image \
+ && ln -sf ../../packages/cli/bin/passmill.js /image/node_modules/.bin/passmill
 
 FROM node:20-bookworm-slim
 COPY --from=build /image /app

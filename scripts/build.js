@@ -10,7 +10,7 @@ import { build } from "esbuild";
 const root = join(import.meta.dirname, "..");
 const outdir = join(root, "packages/cli/dist");
 // What the published package lists as a dependency is installed beside it, and stays out of the bundle.
-const { dependencies, version } = JSON.parse(readFileSync(join(root, "packages/cli/package.json"), "utf8"));
+const { dependencies, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 /** A digest of the sources and libraries that decide a job's result. It is a part of every cache key. */
 function compilerBuild() {

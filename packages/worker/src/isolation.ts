@@ -14,7 +14,7 @@ export type IsolatedAnswer =
   { readonly outcome: CompileOutcome } | { readonly failure: string; readonly limit?: Limit };
 
 export function compileIsolated(request: IsolatedTask, signal?: AbortSignal): Promise<CompileOutcome> {
-  const child = fork(createRequire(import.meta.url).resolve("passmill/isolated"), {
+  const child = fork(createRequire(import.meta.url).resolve("@passmill/cli/isolated"), {
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     signal,

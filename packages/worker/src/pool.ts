@@ -40,7 +40,7 @@ export class CompilePool {
       ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads), threads }
       : {};
     this.piscina = new Piscina({
-      filename: createRequire(import.meta.url).resolve("passmill/thread"),
+      filename: createRequire(import.meta.url).resolve("@passmill/cli/thread"),
       // Threads stay, and so does the code that V8 has optimised in them.
       minThreads: threads,
       maxThreads: threads,

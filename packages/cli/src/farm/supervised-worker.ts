@@ -63,7 +63,7 @@ export class SupervisedWorker {
 
   /** Resolves when the process has started, or with why it has not. */
   private async launch(): Promise<string | undefined> {
-    const child = fork(createRequire(import.meta.url).resolve("passmill/worker-process"));
+    const child = fork(createRequire(import.meta.url).resolve("@passmill/cli/worker-process"));
     this.child = child;
     this.ended = new Promise((resolve) => {
       child.once("exit", (status, signal) => resolve(signal ?? `status ${status}`));
