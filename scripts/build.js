@@ -60,6 +60,16 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
     format: "cjs",
   }),
+  build({
+    absWorkingDir: root,
+    entryPoints: ["index.html", "icon.svg", "app.tsx"].map((name) => `packages/web/src/${name}`),
+    outdir: join(outdir, "web"),
+    bundle: true,
+    minify: true,
+    target: "es2023",
+    loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
+    logLevel: "warning",
+  }),
 ]);
 
 // V8 caches the bytecode of the functions that have run, so run the compiler on each kind of input first.

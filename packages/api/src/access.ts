@@ -17,7 +17,7 @@ export interface AccessSettings {
 const MIN_TOKEN_LENGTH = 16;
 const PROBES = ["/healthz", "/readyz"];
 /** These hold nothing of any job. Every other route needs a token, if there are tokens. */
-const OPEN_PAGES = /^\/(openapi\.json|docs(\/.*)?)?$/;
+const OPEN_PAGES = /^\/(openapi\.json|docs(\/.*)?|assets\/.*)?$/;
 
 /** Throws if a server with these settings would be open to strangers. No message repeats a token. */
 export function requireSafe({ host, writeTokens, readTokens }: AccessSettings): void {
@@ -34,7 +34,11 @@ export function requireSafe({ host, writeTokens, readTokens }: AccessSettings): 
 /** Tokens are compared by their digests, so that how long a comparison takes says nothing of them. */
 const fingerprint = (token: string): string => createHash("sha256").update(token).digest("hex");
 
-export async function guard(app: FastifyInstance, settings: AccessSettings): Promise<void> {
+/** Returns what tells whether a request that got past may write. */
+export async function guard(
+  app: FastifyInstance,
+  settings: AccessSettings,
+): Promise<(request: FastifyRequest) => boolean> {
   const mayWrite = new Map([
     ...settings.writeTokens.map((token) => [fingerprint(token), true] as const),
     ...settings.readTokens.map((token) => [fingerprint(token), false] as const),
@@ -71,6 +75,7 @@ export async function guard(app: FastifyInstance, settings: AccessSettings): Pro
     if (!mayWrite.get(bearer) && !["GET", "HEAD"].includes(request.method))
       refuse("read-only", "this token can only read");
   });
+  return (request) => mayWrite.size === 0 || mayWrite.get(bearerOf(request) ?? "") === true;
 }
 
 /**

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
 import { type BatchRecord, type BatchSummary, isFinished } from "@passmill/store";
 import { type CompileStore, DEFAULT_OPTIONS, DEFAULT_PAGE_SIZE } from "@passmill/worker";
-import { type BatchEvent, BatchQueue, type BatchSettings, type JobQueue } from "@passmill/worker/queue";
+import { type BatchEvent, BatchQueue, type BatchSettings, type JobQueue, readJobs } from "@passmill/worker/queue";
 import type { FastifyReply } from "fastify";
 import pLimit from "p-limit";
 import {
@@ -16,13 +16,13 @@ import {
 } from "./batch-schemas.ts";
 import type { Intake } from "./intake/inputs.ts";
 import { longAnswers } from "./long-answers.ts";
-import { refuse } from "./problem.ts";
+import { needQueue, refuse } from "./problem.ts";
 import type { Batch, BatchMember } from "./protocol.ts";
 import { PROBLEMS, raw } from "./schemas.ts";
 
 export interface BatchServices {
   readonly store: CompileStore;
-  readonly queue: JobQueue;
+  readonly queue: JobQueue | undefined;
   readonly intake: Intake;
 }
 
@@ -31,7 +31,7 @@ const MAX_BODY_BYTES = 64 * 2 ** 20;
 export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app, { store, queue, intake }) => {
   const tags = ["batches"];
   const params = BatchParams;
-  const batches = new BatchQueue(queue, store);
+  const batches = queue && new BatchQueue(queue, store);
   const holdOpen = longAnswers(app);
 
   const find = async (id: string) =>
@@ -42,13 +42,13 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
   });
 
   async function submit(members: readonly BatchMember[], settings: BatchSettings, reply: FastifyReply): Promise<Batch> {
-    await queue.requireAvailable();
+    await needQueue(queue).requireAvailable();
     const requests = await pLimit(32).map(members, async ({ name, label = name, input, options }) => ({
       name,
       ...(await intake.resolve(input, label)),
       options: { ...DEFAULT_OPTIONS, ...options },
     }));
-    const batch = await batches.submit(requests, settings);
+    const batch = await needQueue(batches).submit(requests, settings);
     reply.code(202).header("location", `/v1/batches/${batch.id}`);
     return view(batch);
   }
@@ -112,7 +112,10 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
       const rest = batch.jobs.slice(batch.jobs.indexOf(cursor) + 1);
       const statuses = status && (await store.batches.stateOf(batch)).statuses;
       const ids = rest.filter((job) => statuses?.get(job) === status);
-      return { jobs: await batches.jobs(ids.slice(0, limit)), next: ids.length > limit ? ids[limit - 1] : undefined };
+      return {
+        jobs: await readJobs(store, ids.slice(0, limit)),
+        next: ids.length > limit ? ids[limit - 1] : undefined,
+      };
     },
   );
 
@@ -125,7 +128,7 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
     },
     async ({ params: { id } }, reply) => {
       const { signal } = holdOpen(reply);
-      const text = Readable.from(framed(batches.follow(await find(id), signal)), { objectMode: false });
+      const text = Readable.from(framed(needQueue(batches).follow(await find(id), signal)), { objectMode: false });
       // A connection that outlived its stream would hold up a stopping server. The last header is for nginx.
       const headers = { connection: "close", "cache-control": "no-store", "x-accel-buffering": "no" };
       return reply.type("text/event-stream").headers(headers).send(text);
@@ -144,7 +147,7 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
     },
     async ({ params: { id } }) => {
       const batch = await find(id);
-      await batches.cancel(batch);
+      await needQueue(batches).cancel(batch);
       return view(batch);
     },
   );
@@ -163,7 +166,10 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
       const batch = await find(id);
       const { summary, statuses } = await store.batches.stateOf(batch);
       if (!isFinished(summary.status)) refuse("not-finished", `batch ${id} is still ${summary.status}`);
-      const failures = await batches.jobs(batch.jobs.filter((job) => statuses.get(job) !== "succeeded"));
+      const failures = await readJobs(
+        store,
+        batch.jobs.filter((job) => statuses.get(job) !== "succeeded"),
+      );
       const members = failures.flatMap(({ input, ...job }) => (input.kind === "file" ? [] : { ...job, input }));
       if (members.length === 0) refuse("nothing-to-retry", `every job of batch ${id} succeeded`);
       return submit(members, { labels: batch.labels, priority: batch.priority, retryOf: id }, reply);

@@ -5,24 +5,36 @@ import type { CompileOptions, Job, JobQuery, JobSource, PassStats } from "@passm
 import type { BatchEvent, WorkerFacts } from "@passmill/worker/queue";
 import { createParser } from "eventsource-parser";
 import { PROBLEM_MEDIA_TYPE, ProblemError } from "./problem.ts";
-import { type Batch, type BatchSubmission, MAX_DIGESTS, OUTPUT_ROUTES, type Submission } from "./protocol.ts";
+import {
+  type Batch,
+  type BatchSubmission,
+  MAX_DIGESTS,
+  OUTPUT_ROUTES,
+  type QueueDepth,
+  type ServerFacts,
+  type Submission,
+} from "./protocol.ts";
 
 export { type Problem, ProblemError } from "./problem.ts";
-export type { Batch, BatchSubmission, Submission } from "./protocol.ts";
+export type { Batch, BatchSubmission, QueueDepth, ServerFacts, Submission } from "./protocol.ts";
 
 /** Short enough for the idle time-outs of common proxies. */
 const POLL_SECONDS = 30;
 
 type Bytes = Uint8Array | Blob | AsyncIterable<Uint8Array>;
 
-const binary = (method: string, body: Bytes | undefined): RequestInit => ({
+/** Node's fetch also streams an iterable, which the DOM's types do not know. */
+type Call = Omit<RequestInit, "body"> & { body?: Bytes | string; duplex?: "half" };
+declare const fetch: (url: URL, call: Call) => Promise<Response>;
+
+const binary = (method: string, body: Bytes | undefined): Call => ({
   method,
   headers: { "content-type": "application/octet-stream" },
   body,
   duplex: "half",
 });
 
-const posted = (body: object): RequestInit => ({
+const posted = (body: object): Call => ({
   method: "POST",
   headers: { "content-type": "application/json" },
   body: JSON.stringify(body),
@@ -45,6 +57,14 @@ export class PassmillClient implements JobSource {
   /** Rejects unless the server is ready for jobs. */
   health(): Promise<{ readonly status: "ok"; readonly version: string; readonly maxUploadBytes: number }> {
     return this.json("readyz");
+  }
+
+  server(): Promise<ServerFacts> {
+    return this.json("v1/server");
+  }
+
+  queueDepth(): Promise<QueueDepth> {
+    return this.json("v1/queue");
   }
 
   async workers(): Promise<readonly WorkerFacts[]> {
@@ -162,7 +182,7 @@ export class PassmillClient implements JobSource {
     }
   }
 
-  private async json<T>(path: string, query: object = {}, init: RequestInit = {}): Promise<T> {
+  private async json<T>(path: string, query: object = {}, init: Call = {}): Promise<T> {
     const response = await this.request(path, query, init);
     if (!response.headers.get("content-type")?.startsWith("application/json")) throw await this.stranger(response);
     const text = await response.text().catch((error) => {
@@ -171,7 +191,7 @@ export class PassmillClient implements JobSource {
     return JSON.parse(text);
   }
 
-  private async request(path: string, query: object = {}, init: RequestInit = {}): Promise<Response> {
+  private async request(path: string, query: object = {}, init: Call = {}): Promise<Response> {
     const url = new URL(path, this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const headers = new Headers(init.headers);

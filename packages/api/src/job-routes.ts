@@ -5,7 +5,7 @@ import type { JobQueue } from "@passmill/worker/queue";
 import type { Intake } from "./intake/inputs.ts";
 import { BINARY_BODY, streamBodies, uploadOf } from "./intake/upload.ts";
 import { longAnswers } from "./long-answers.ts";
-import { refuse } from "./problem.ts";
+import { needQueue, refuse } from "./problem.ts";
 import { OUTPUT_ROUTES } from "./protocol.ts";
 import {
   FunctionQuery,
@@ -22,7 +22,7 @@ import {
 } from "./schemas.ts";
 
 export interface JobServices {
-  readonly queue: JobQueue;
+  readonly queue: JobQueue | undefined;
   readonly reader: JobSource;
   readonly intake: Intake;
 }
@@ -63,12 +63,12 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
       const digest = blob ?? tree;
       const hasBody = Number(request.headers["content-length"]) > 0 || "transfer-encoding" in request.headers;
       if (digest && (hasBody || (blob && tree))) refuse("bad-request", "give only one of a body, `blob` and `tree`");
-      await queue.requireAvailable();
+      await needQueue(queue).requireAvailable();
       const received = await (digest
         ? intake.resolve({ kind: tree ? "tree" : "blob", digest }, label)
         : intake.receive(upload, label));
       const job = newJob({ name, ...received, options: { ...DEFAULT_OPTIONS, ...options } });
-      const accepted = await queue.submit(job);
+      const accepted = await needQueue(queue).submit(job);
       return reply.code(202).header("location", `/v1/jobs/${job.id}`).send(accepted);
     },
   );
@@ -93,8 +93,9 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
     async ({ params: { id }, query }, reply) => {
       if (query.wait) {
         const wait = holdOpen(reply);
+        const finished = needQueue(queue).untilFinished(id, wait.signal);
         const timer = setTimeout(() => wait.abort(), 1000 * query.wait);
-        await queue.untilFinished(id, wait.signal).finally(() => clearTimeout(timer));
+        await finished.finally(() => clearTimeout(timer));
       }
       return reader.job(id);
     },
@@ -111,7 +112,7 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
       },
     },
     async ({ params: { id } }) => {
-      const job = await queue.cancel(await reader.job(id));
+      const job = await needQueue(queue).cancel(await reader.job(id));
       return job.status === "cancelled" ? job : refuse("already-finished", `job ${id} has already ${job.status}`);
     },
   );

@@ -26,6 +26,7 @@ const KINDS = {
   "unsupported-media-type": [415, "The body is not the model itself"],
   "too-many-requests": [429, "There are too many requests"],
   internal: [500, "The server failed"],
+  "no-queue": [501, "The server only shows a store"],
   "queue-unavailable": [503, "The queue is unavailable"],
   "store-unavailable": [503, "The store is unavailable"],
 } as const satisfies Record<Absence, unknown> & Record<string, readonly [status: number, title: string]>;
@@ -52,6 +53,11 @@ export class ProblemError extends Error {
   constructor(readonly problem: Problem) {
     super(problem.detail);
   }
+}
+
+/** For a route that needs the queue, or something made of it. */
+export function needQueue<Queue>(queue: Queue | undefined): Queue {
+  return queue ?? refuse("no-queue", "this server has no queue, and only shows a store: `passmill serve` runs a farm");
 }
 
 export function refuse(code: ProblemCode, detail: string): never {

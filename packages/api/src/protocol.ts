@@ -39,6 +39,18 @@ export interface Batch extends BatchSummary {
   readonly jobs: readonly string[];
 }
 
+export interface QueueDepth {
+  readonly waiting: number;
+  readonly active: number;
+}
+
+export interface ServerFacts {
+  readonly version: string;
+  readonly maxUploadBytes: number;
+  readonly hasQueue: boolean;
+  readonly maySubmit: boolean;
+}
+
 /** The route under `/v1/jobs/ID` of each output file, by its extension. */
 export const OUTPUT_ROUTES: Readonly<Record<string, { route: string; mediaType: string; summary: string }>> = {
   ".mlir": { route: "output", mediaType: "text/plain; charset=utf-8", summary: "Download the compiled module" },

@@ -12,7 +12,14 @@ import {
 import type { WorkerFacts } from "@passmill/worker/queue";
 import Type, { type TProperties, type TSchema } from "typebox";
 import { PROBLEM_MEDIA_TYPE, type Problem } from "./problem.ts";
-import { MAX_OPTION_LENGTH, MAX_PAGE_SIZE, MAX_WAIT_SECONDS, type Submission } from "./protocol.ts";
+import {
+  MAX_OPTION_LENGTH,
+  MAX_PAGE_SIZE,
+  MAX_WAIT_SECONDS,
+  type QueueDepth,
+  type ServerFacts,
+  type Submission,
+} from "./protocol.ts";
 
 /** A schema for an existing interface. It does not compile unless it names exactly the interface's fields. */
 export function describe<T>(properties: Record<keyof T, TSchema> & TProperties, options: Type.TObjectOptions = {}) {
@@ -147,6 +154,21 @@ const WorkerSchema = describe<WorkerFacts>({
 });
 
 export const WorkersSchema = Type.Object({ workers: list(WorkerSchema) }, { description: "The workers" });
+
+export const QueueDepthSchema = describe<QueueDepth>(
+  { waiting: count("Jobs that no worker has taken"), active: count("Jobs that workers hold") },
+  { description: "The counts" },
+);
+
+export const ServerFactsSchema = describe<ServerFacts>(
+  {
+    version: Type.String(),
+    maxUploadBytes: Type.Integer(),
+    hasQueue: Type.Boolean({ description: "False if it only shows a store" }),
+    maySubmit: Type.Boolean({ description: "Whether the caller may submit and cancel jobs" }),
+  },
+  { description: "The server" },
+);
 
 export const NAME = { minLength: 1, maxLength: 1024 };
 

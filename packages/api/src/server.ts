@@ -7,9 +7,10 @@ import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyReply }
 import { type AccessSettings, guard, requireSafe } from "./access.ts";
 import { batchRoutes } from "./batch-routes.ts";
 import { blobRoutes } from "./blob-routes.ts";
+import { dashboardRoutes } from "./dashboard-routes.ts";
 import { Intake } from "./intake/inputs.ts";
 import { jobRoutes } from "./job-routes.ts";
-import { PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
+import { needQueue, PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
 import { MAX_WAIT_SECONDS } from "./protocol.ts";
 import { ServerMetrics, serverRoutes } from "./server-routes.ts";
 
@@ -18,7 +19,10 @@ export interface ServerSettings {
   readonly port: number;
   readonly access: AccessSettings;
   readonly store: CompileStore;
-  readonly queue: JobQueue;
+  /** Without one, the server only shows the store, and changes nothing in it. */
+  readonly queue?: JobQueue;
+  /** The folder of the dashboard's built files. */
+  readonly dashboard: string;
   readonly maxUploadBytes: number;
   readonly version: string;
   readonly log: FastifyBaseLogger;
@@ -55,7 +59,10 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
   app.addHook("onRequest", async (_request, reply) => {
     reply.header("x-content-type-options", "nosniff");
   });
-  await guard(app, access);
+  const mayWrite = await guard(app, access);
+  app.addHook("onRequest", async ({ method }) => {
+    if (!["GET", "HEAD"].includes(method)) needQueue(queue);
+  });
   const metrics = new ServerMetrics(queue);
   app.addHook("onResponse", async ({ routeOptions }, { statusCode }) => {
     metrics.requests.inc({ route: routeOptions.url ?? "none", status: statusCode });
@@ -85,8 +92,8 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
   await app.register(jobRoutes, { queue, reader, intake });
   await app.register(batchRoutes, { store, queue, intake });
   await app.register(blobRoutes, { blobs: store.blobs, maxBytes: maxUploadBytes });
-  await app.register(serverRoutes, { store, queue, metrics, version, maxUploadBytes });
-  app.get("/", { schema: { hide: true } }, (_request, reply) => reply.redirect("/docs"));
+  await app.register(serverRoutes, { store, queue, mayWrite, metrics, version, maxUploadBytes });
+  await app.register(dashboardRoutes, { root: settings.dashboard });
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
 
   return {

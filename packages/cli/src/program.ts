@@ -123,7 +123,7 @@ export async function run(args: readonly string[]): Promise<number> {
 
   program
     .command("serve")
-    .description("run a farm: the REST API, a worker and Redis")
+    .description("run a farm: the REST API, the dashboard, a worker and Redis")
     .option("--port <port>", "the port, or 0 for any free one", integer(0, 65535), 7878)
     .option("--host <address>", "where to listen; any but loopback needs PASSMILL_TOKEN", "127.0.0.1")
     .option("--rate-limit <n>", "requests a minute, for each token or address", integer(1, 1e9), 120_000)
@@ -142,6 +142,14 @@ export async function run(args: readonly string[]): Promise<number> {
     )
     .addOption(jsonFlag("log JSON lines"))
     .action(async (flags) => (await import("./commands/serve.ts")).serve(flags));
+
+  program
+    .command("view")
+    .description("show a store's runs in the dashboard, with no farm")
+    .option("--port <port>", "the port, or 0 for any free one", integer(0, 65535), 7879)
+    .addOption(storeFlag())
+    .addOption(jsonFlag("log JSON lines"))
+    .action(async (flags) => (await import("./commands/view.ts")).view(flags));
 
   program
     .command("worker")

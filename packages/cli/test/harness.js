@@ -125,6 +125,10 @@ export class Sandbox {
     return this.#service(["serve", "--port", "0", "--store", "farm", "--threads", "1", ...args], "listening");
   }
 
+  view(...args) {
+    return this.#service(["view", "--port", "0", ...args], "listening");
+  }
+
   worker(redis, ...args) {
     return this.#service(["worker", "--redis", redis, "--store", "farm", "--threads", "1", ...args], "worker started");
   }

@@ -1,11 +1,11 @@
 /** `passmill serve`. */
 
 import { join, resolve } from "node:path";
-import { requireSafe, startServer } from "@passmill/api";
 import { isFolderStore, openStore } from "@passmill/store";
 import { type CompileStore, JobCache } from "@passmill/worker";
 import { JobQueue } from "@passmill/worker/queue";
 import { CommandError } from "../command-error.ts";
+import { accessOf, listen } from "../farm/listen.ts";
 import { createLog } from "../farm/log.ts";
 import { PrivateRedis } from "../farm/private-redis.ts";
 import { startRetention } from "../farm/retention.ts";
@@ -24,18 +24,9 @@ export interface ServeFlags extends WorkerFlags {
   readonly keep?: number;
 }
 
-/** Tokens have no flag, since any user of a machine can see its processes' arguments. */
-const tokensIn = (list = ""): string[] => list.split(/[,\s]+/).filter(Boolean);
-
 export async function serve(flags: ServeFlags): Promise<void> {
   const { port, maxUpload: maxUploadBytes } = flags;
-  const access = {
-    host: flags.host,
-    writeTokens: tokensIn(process.env.PASSMILL_TOKEN),
-    readTokens: tokensIn(process.env.PASSMILL_READ_TOKEN),
-    requestsPerMinute: flags.rateLimit,
-  };
-  requireSafe(access);
+  const access = accessOf(flags.host, flags.rateLimit);
   if (flags.redis !== undefined) requireRedisUrl(flags.redis);
   const isFolder = isFolderStore(flags.store);
   if (!flags.redis && !isFolder) {
@@ -51,12 +42,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     // The user's own URL may hold a password, and is never logged.
     if (!flags.redis) log.info({ redis: url }, "private Redis started");
     const queue = keep(await JobQueue.open(url, store, new JobCache(store, COMPILER), log));
-    const server = await startServer({ port, access, store, queue, maxUploadBytes, version: COMPILER, log }).catch(
-      (error) => {
-        throw error.code === "EADDRINUSE" ? new CommandError(`port ${port} is in use: give --port another`) : error;
-      },
-    );
-    keep(server);
+    const server = keep(await listen({ port, access, store, queue, maxUploadBytes, log }));
     if (flags.keep) keep(startRetention(store, flags.keep, log));
     // Kept last and so stopped first: clients can still fetch the results of the jobs that it finishes.
     if (flags.worker) keep(await SupervisedWorker.start(url, flags, log));

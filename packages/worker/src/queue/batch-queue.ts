@@ -22,6 +22,10 @@ export type BatchSettings = Pick<BatchRecord, "labels" | "priority" | "retryOf">
 export type BatchEvent =
   { readonly event: "job"; readonly data: Job } | { readonly event: "progress" | "done"; readonly data: BatchSummary };
 
+export async function readJobs(store: CompileStore, ids: readonly string[]): Promise<Job[]> {
+  return (await pLimit(WIDTH).map(ids, (id) => store.jobs.get(id))).flatMap((job) => job ?? []);
+}
+
 export class BatchQueue {
   constructor(
     private readonly queue: JobQueue,
@@ -45,15 +49,11 @@ export class BatchQueue {
     return batch;
   }
 
-  async jobs(ids: readonly string[]): Promise<Job[]> {
-    return (await pLimit(WIDTH).map(ids, (id) => this.store.jobs.get(id))).flatMap((job) => job ?? []);
-  }
-
   async cancel(batch: BatchRecord): Promise<void> {
     const { statuses } = await this.store.batches.stateOf(batch);
     // The last first, since a worker would otherwise take the next job each time that one is cancelled.
     const open = [...statuses].flatMap(([id, status]) => (isFinished(status) ? [] : id)).reverse();
-    await pLimit(WIDTH).map(await this.jobs(open), (job) => this.queue.cancel(job));
+    await pLimit(WIDTH).map(await readJobs(this.store, open), (job) => this.queue.cancel(job));
   }
 
   /** Each job once, when it has finished, and the counts every second. The store makes up for what Redis does not say. */
@@ -86,7 +86,7 @@ export class BatchQueue {
         const state = wasDue ? await this.store.batches.stateOf(batch) : undefined;
         for (const [id, status] of state?.statuses ?? []) if (isFinished(status)) note(id);
         while (finished.length)
-          for (const data of await this.jobs(finished.splice(0, WIDTH))) yield { event: "job", data };
+          for (const data of await readJobs(this.store, finished.splice(0, WIDTH))) yield { event: "job", data };
         if (state && isFinished(state.summary.status)) return yield { event: "done", data: state.summary };
         if (state) yield { event: "progress", data: state.summary };
         await woken;
