@@ -16,7 +16,7 @@ const { dependencies, version } = JSON.parse(readFileSync(join(root, "package.js
 function compilerBuild() {
   const hash = createHash("sha256").update(readFileSync(join(root, "package-lock.json")));
   for (const name of readdirSync(join(root, "packages")).sort()) {
-    if (name.startsWith(".") || ["api", "cli", "store", "web"].includes(name)) continue;
+    if (name.startsWith(".") || ["api", "cli", "store", "triage", "web"].includes(name)) continue;
     const sources = join(root, "packages", name, "src");
     for (const file of readdirSync(sources, { recursive: true }).sort()) {
       if (file.endsWith(".ts")) hash.update(`${name}/${file}\0`).update(readFileSync(join(sources, file)));

@@ -18,7 +18,7 @@ import {
   time,
 } from "./schemas.ts";
 
-const Labels = Type.Object(
+export const Labels = Type.Object(
   {},
   {
     description: "Such as commit and branch",

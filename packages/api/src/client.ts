@@ -1,6 +1,7 @@
 /** The REST API's client. It needs nothing of Node's, so it runs in Node and in a browser. */
 
 import type { BatchSummary, JobPage } from "@passmill/store";
+import type { Comparison, Difference, Report, ReportFormat } from "@passmill/triage/answers";
 import type { CompileOptions, Job, JobQuery, JobSource, PassStats } from "@passmill/worker";
 import type { BatchEvent, WorkerFacts } from "@passmill/worker/queue";
 import { createParser } from "eventsource-parser";
@@ -134,6 +135,24 @@ export class PassmillClient implements JobSource {
 
   retryBatch(id: string): Promise<Batch> {
     return this.json(`${batchPath(id)}/retry`, {}, { method: "POST" });
+  }
+
+  report(id: string): Promise<Report> {
+    return this.json(`${batchPath(id)}/report`);
+  }
+
+  /** The report as a file's text. */
+  async reportText(id: string, format: ReportFormat): Promise<string> {
+    return (await this.request(`${batchPath(id)}/report`, { format })).text();
+  }
+
+  compareBatches(before: string, after: string): Promise<Comparison> {
+    return this.json(`${batchPath(before)}/compare/${encodeURIComponent(after)}`);
+  }
+
+  /** The first pass at which two jobs differ, with that diff. */
+  compareJobs(before: string, after: string): Promise<Difference> {
+    return this.json(`${jobPath(before)}/compare/${encodeURIComponent(after)}`);
   }
 
   /** Every finished job, from the first, and the batch's progress. It ends with `done`, or else throws. */

@@ -28,7 +28,7 @@ export function describe<T>(properties: Record<keyof T, TSchema> & TProperties, 
 
 export const text = (description: string, options: object = {}) => Type.String({ description, ...options });
 export const count = (description: string) => Type.Integer({ description });
-const milliseconds = (description: string) => Type.Number({ description });
+export const milliseconds = (description: string) => Type.Number({ description });
 export const time = (description: string) => text(description, { format: "date-time" });
 export const choice = (values: readonly string[], description: string) => text(description, { enum: values });
 const counts = (description: string) => Type.Object({}, { description, additionalProperties: Type.Number() });
@@ -55,10 +55,19 @@ export const Status = Type.Unsafe<JobStatus>(choice(JOB_STATUSES, "The last thre
 export const Digest = text("`sha256:` and 64 hex digits", { pattern: DIGEST.source });
 export const BlobSchema = Type.Object({ digest: Type.String(), size: Type.Integer() }, { description: "A blob" });
 
+export const Fault = choice(["input", "unsupported", "internal"], "Whose problem it is");
+export const Outputs = Type.Array(
+  Type.Object({
+    extension: Type.String(),
+    size: count("In bytes"),
+    crc32: Type.Optional(count("Of the file's bytes")),
+  }),
+);
+
 const Diagnostic = describe<Job["diagnostics"][number]>({
   severity: choice(["error", "warning", "remark", "note"], "Only an error fails a job"),
   code: text("A stable name for the cause"),
-  fault: Type.Optional(choice(["input", "unsupported", "internal"], "Whose problem it is")),
+  fault: Type.Optional(Fault),
   message: Type.String(),
   remedy: Type.Optional(Type.String()),
   location: Type.Object(
@@ -93,7 +102,7 @@ export const JobSchema = describe<Job>(
     startedAt: Type.Optional(time("When a worker began it")),
     finishedAt: Type.Optional(time("When it reached its final status")),
     diagnostics: Type.Array(Diagnostic),
-    outputs: Type.Array(Type.Object({ extension: Type.String(), size: count("In bytes") })),
+    outputs: Outputs,
     cacheKey: Type.Optional(text("Present if the result is in the cache")),
     cachedFrom: Type.Optional(text("The job that was compiled, if this one only took its result")),
     compilation: Type.Optional(

@@ -13,6 +13,7 @@ import { jobRoutes } from "./job-routes.ts";
 import { needQueue, PROBLEM_MEDIA_TYPE, type Problem, ProblemError, problem } from "./problem.ts";
 import { MAX_WAIT_SECONDS } from "./protocol.ts";
 import { ServerMetrics, serverRoutes } from "./server-routes.ts";
+import { triageRoutes } from "./triage-routes.ts";
 
 export interface ServerSettings {
   /** 0 for any free port. */
@@ -91,6 +92,7 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
   const intake = new Intake(store.blobs, maxUploadBytes);
   await app.register(jobRoutes, { queue, reader, intake });
   await app.register(batchRoutes, { store, queue, intake });
+  await app.register(triageRoutes, { store, reader });
   await app.register(blobRoutes, { blobs: store.blobs, maxBytes: maxUploadBytes });
   await app.register(serverRoutes, { store, queue, mayWrite, metrics, version, maxUploadBytes });
   await app.register(dashboardRoutes, { root: settings.dashboard });

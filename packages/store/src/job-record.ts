@@ -35,6 +35,8 @@ export interface OutputFile {
   /** With its dot. */
   readonly extension: string;
   readonly size: number;
+  /** Of the file's bytes, weights included. */
+  readonly crc32?: number;
 }
 
 export interface JobRecord<Options> {

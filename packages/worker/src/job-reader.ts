@@ -27,6 +27,7 @@ export interface JobSource {
 
 export type Absence =
   | "no-such-job"
+  | "no-such-batch"
   | "no-such-pass"
   | "no-such-function"
   | "no-such-output"

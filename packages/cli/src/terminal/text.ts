@@ -2,6 +2,8 @@
 
 import { stripVTControlCharacters, styleText } from "node:util";
 
+export { counted, duration, printable } from "@passmill/triage/words";
+
 export type Style = Parameters<typeof styleText>[0];
 
 /** Colours only for a terminal, and obeys NO_COLOR and FORCE_COLOR. */
@@ -9,24 +11,10 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
   return styleText(style, text, { stream });
 }
 
-/** A name from a model or a request must not drive the terminal or forge lines of its own. */
-export function printable(name: string): string {
-  return name.replace(/\p{Cc}/gu, " ");
-}
-
-export function duration(milliseconds: number): string {
-  if (milliseconds >= 999.5) return `${(milliseconds / 1000).toFixed(2)} s`;
-  return `${milliseconds.toFixed(milliseconds < 9.95 ? 1 : 0)} ms`;
-}
-
 export function bytes(size: number): string {
   const units = ["B", "kB", "MB", "GB", "TB"];
   const power = Math.min(Math.floor((`${size}`.length - 1) / 3), units.length - 1);
   return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export interface Column<Row> {

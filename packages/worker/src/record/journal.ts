@@ -1,10 +1,10 @@
 /** Reads a journal: stats, and any pass's IR or diff as text. */
 
 import { type ByteSource, FlatDecoder, nameText, printToString } from "@passmill/ir";
-import { FILE_HEADERS_ONLY, formatPatch, type StructuredPatch, structuredPatch } from "diff";
 import type { FunctionStats, OpCounts, PassStats } from "../compile-task.ts";
 import { decompress, openContainer } from "./container.ts";
 import { JOURNAL, JOURNAL_PART, type JournalHeader, type Part, REMOVED, UNCHANGED } from "./journal-format.ts";
+import { unifiedDiff } from "./unified-diff.ts";
 
 /** A unit as a pass left it. */
 interface Version {
@@ -22,8 +22,6 @@ interface History {
 
 /** Every constant that is a handle has more elements than this, so weights are never read. */
 const ELIDE_ABOVE = 64;
-/** Past this many moved lines, finding the shortest diff takes seconds. The function is then shown as replaced. */
-const MAX_EDIT_LENGTH = 8000;
 
 function unread(name: string): ByteSource {
   return {
@@ -102,9 +100,8 @@ export class Journal {
     const patches = this.histories
       .filter((history) => isNamed(history) && versionAt(history, pass)?.pass === pass)
       .map((history) => patchAt(history, pass))
-      .filter(({ patch }) => patch.hunks.length)
-      .sort((a, b) => byName(a.name, b.name) || byName(a.patch.oldFileName ?? "", b.patch.oldFileName ?? ""));
-    return patches.map(({ patch }) => formatPatch(patch, FILE_HEADERS_ONLY)).join("");
+      .sort((a, b) => byName(a.name, b.name) || byName(a.file, b.file));
+    return patches.map(({ patch }) => patch).join("");
   }
 
   private has(pass: number): boolean {
@@ -157,7 +154,7 @@ function textAt(history: History, pass: number, depth: number): string {
   return printToString(history.decoder.decode(snapshots), { stableNames: true, elideAbove: ELIDE_ABOVE, depth });
 }
 
-function patchAt(history: History, pass: number): { name: string; patch: StructuredPatch } {
+function patchAt(history: History, pass: number): { name: string; file: string; patch: string } {
   const [before, after] = [pass - 1, pass].map((at) => {
     const version = versionAt(history, at);
     const label = version?.name ? `@${nameText(version.name)}` : "module";
@@ -166,16 +163,5 @@ function patchAt(history: History, pass: number): { name: string; patch: Structu
       text: textAt(history, at, 0),
     };
   });
-  const patch = (a: string, b: string, maxEditLength: number): StructuredPatch | undefined =>
-    structuredPatch(before.file, after.file, a, b, undefined, undefined, { context: 3, maxEditLength });
-  const name = versionAt(history, pass)?.name ?? "";
-  const shortest = before.text && after.text ? patch(before.text, after.text, MAX_EDIT_LENGTH) : undefined;
-  if (shortest) return { name, patch: shortest };
-  const [old, now] = [before.text, after.text].map((text) => text.split("\n").slice(0, -1));
-  const lines = [...old.map((line) => `-${line}`), ...now.map((line) => `+${line}`)];
-  const hunks = [{ oldStart: 1, oldLines: old.length, newStart: 1, newLines: now.length, lines }];
-  return {
-    name,
-    patch: { oldFileName: before.file, newFileName: after.file, oldHeader: undefined, newHeader: undefined, hunks },
-  };
+  return { name: versionAt(history, pass)?.name ?? "", file: before.file, patch: unifiedDiff(before, after) };
 }

@@ -1,0 +1,101 @@
+/**
+ * Compares the IR of two jobs. A value's name is an id that is counted per job, so one op more would rename all that
+ * follow it. Names are therefore matched up before lines are compared.
+ */
+
+import { unifiedDiff } from "@passmill/worker/diff";
+import { diffArrays } from "diff";
+import { alphabetical } from "./words.ts";
+
+/** Strings are matched too, so that what looks like a value's name inside one is left alone. */
+const STRING_OR_VALUE = /"(?:[^"\\\n]|\\.)*"|%[\w$.-]+/g;
+const FUNCTION_START =
+  /^ {2}(?:func\.func\b[^@]*(@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+))|"func\.func".*?sym_name = ("[^"]*"))/;
+const CONSTANT = /\bdense<[^>]*>/g;
+const MAX_EDIT_LENGTH = 4000;
+
+/** By function, as in `@main`. What is in no function is under `module`. */
+export type Units = ReadonlyMap<string, string>;
+
+export function unitsOf(module: string): Units {
+  const units = new Map<string, string[]>([["module", []]]);
+  let unit = "module";
+  for (const line of module.split("\n").slice(0, -1)) {
+    const start = FUNCTION_START.exec(line);
+    if (start) unit = start[1] ?? `@${start[2].slice(1, -1)}`;
+    else if (!line.startsWith(" ")) unit = "module";
+    if (!units.has(unit)) units.set(unit, []);
+    units.get(unit)?.push(`${unit === "module" ? line : line.slice(2)}\n`);
+  }
+  return new Map([...units].map(([name, lines]) => [name, lines.join("")]));
+}
+
+function renamed(text: string, rename: (name: string) => string): string {
+  return text.replace(STRING_OR_VALUE, (match) => (match.startsWith("%") ? rename(match) : match));
+}
+
+function namesIn(text: string): string[] {
+  return (text.match(STRING_OR_VALUE) ?? []).filter((match) => match.startsWith("%"));
+}
+
+/** With values numbered as they first appear. */
+function canonical(text: string): string {
+  const numbers = new Map<string, number>();
+  return renamed(text, (name) => `%${numbers.get(name) ?? numbers.set(name, numbers.size).size - 1}`);
+}
+
+function differingUnits(a: Units, b: Units, essence: (text: string) => string): string[] {
+  return [...new Set([...a.keys(), ...b.keys()])].sort(alphabetical).filter((name) => {
+    const [old = "", now = ""] = [a.get(name), b.get(name)];
+    return old !== now && essence(old) !== essence(now);
+  });
+}
+
+export function compareIr(a: Units, b: Units): "same" | "constants" | "ir" {
+  if (!differingUnits(a, b, canonical).length) return "same";
+  return differingUnits(a, b, (text) => canonical(text.replace(CONSTANT, "dense"))).length ? "ir" : "constants";
+}
+
+/** `now`, with each value under the name that its counterpart has in `old`. */
+function withNamesOf(old: string, now: string): string {
+  const [oldLines, newLines] = [old, now].map((text) => text.split("\n"));
+  const [oldShapes, newShapes] = [old, now].map((text) => renamed(text, () => "%").split("\n"));
+  const [oldNames, newNames] = [oldLines, newLines].map(introductions);
+  const counterparts = new Map<string, string>();
+  const pairUp = (from: number, to: number, count: number): void => {
+    for (let line = 0; line < count; line++) {
+      const names = oldNames[from + line];
+      for (const [i, name] of newNames[to + line].slice(0, names.length).entries()) counterparts.set(name, names[i]);
+    }
+  };
+  const changes = diffArrays(oldShapes, newShapes, { maxEditLength: MAX_EDIT_LENGTH });
+  if (!changes) return now;
+  let [from, to] = [0, 0];
+  for (const [i, { added, removed, count }] of changes.entries()) {
+    // Where lines replace others, the last of each is likeliest to give the value that the rest goes on with.
+    const paired = added ? Math.min(count, changes[i - 1]?.removed ? changes[i - 1].count : 0) : removed ? 0 : count;
+    if (!added) from += count;
+    if (!removed) to += count;
+    pairUp(from - paired, to - paired, paired);
+  }
+  const taken = new Set(oldNames.flat());
+  return renamed(now, (name) => counterparts.get(name) ?? (taken.has(name) ? `%new${name.slice(1)}` : name));
+}
+
+/** For each line, the names that no earlier line has. */
+function introductions(lines: readonly string[]): string[][] {
+  const seen = new Set<string>();
+  return lines.map((line) => namesIn(line).filter((name) => !seen.has(name) && seen.add(name)));
+}
+
+/** A unified diff with a file for each function that differs. */
+export function diffIr(a: Units, b: Units): string {
+  const patches = differingUnits(a, b, canonical).map((name) => {
+    const [old = "", now = ""] = [a.get(name), b.get(name)];
+    return unifiedDiff(
+      { file: old ? `a/${name}` : "/dev/null", text: old },
+      { file: now ? `b/${name}` : "/dev/null", text: old && now ? withNamesOf(old, now) : now },
+    );
+  });
+  return patches.join("");
+}
