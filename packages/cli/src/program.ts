@@ -49,7 +49,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(
       new Option("--detach", "with --server, print the batch's id and leave it to `attach`").conflicts("output"),
     )
-    .option("--label <key=value>", "with --server, label the batch; may be repeated", label)
+    .option("--label <key=value>", "label the run, as in branch=main; may be repeated", label)
     .addOption(
       new Option("--priority <level>", "with --server, the batch's (default: normal)").choices([
         "high",

@@ -46,6 +46,11 @@ export class BatchStore {
     await this.storage.create(batchKey(batch.id), encodeRecord(batch));
   }
 
+  /** For a local compile, whose file system may lack the hard links that `add` needs. */
+  async addLocal(batch: BatchRecord): Promise<void> {
+    await this.storage.write(batchKey(batch.id), encodeRecord(batch));
+  }
+
   async get(id: string): Promise<BatchRecord | undefined> {
     return BATCH_ID.test(id) ? readRecord(this.storage, batchKey(id)) : undefined;
   }

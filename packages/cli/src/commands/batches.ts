@@ -52,6 +52,7 @@ export async function attach(id: string, flags: BatchFlags & { readonly output: 
   const finished = link.follow(id);
   const backend = {
     compile: async ({ identity }: Model, stem: string) => link.download(await finished(identity), stem),
+    conclude: () => link.persist(() => link.client.batch(id)),
     close: async () => link.close(),
   };
   return compileInto(models, backend, flags);

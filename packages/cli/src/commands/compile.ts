@@ -33,8 +33,7 @@ export async function compile(
   options: Partial<CompileOptions>,
 ): Promise<number> {
   const { output, store, server, detach, label: labels, priority, json } = flags;
-  if (!server && (detach || labels || priority))
-    throw new CommandError("--detach, --label and --priority go with --server");
+  if (!server && (detach || priority)) throw new CommandError("--detach and --priority go with --server");
   const choices = { labels, priority };
   if (server && detach) {
     const orders = await findOrders(inputs, [store], options);
@@ -46,7 +45,7 @@ export async function compile(
   const limits = { seconds: flags.jobTimeout && flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
   const backend = server
     ? await (await import("../compile/farm-backend.ts")).FarmBackend.connect(server, orders, choices)
-    : new LocalBackend(store, flags.threads ?? usefulThreads(orders), limits);
+    : new LocalBackend(store, flags.threads ?? usefulThreads(orders), limits, labels);
   return compileInto(orders, backend, { output, json });
 }
 

@@ -1,3 +1,4 @@
+import type { Run } from "@passmill/triage/answers";
 import type { Job } from "@passmill/worker";
 import type { Model } from "./inputs.ts";
 
@@ -8,6 +9,8 @@ export interface Backend<M extends Model> {
    * for all the models at once. It throws only if the rest cannot be compiled either.
    */
   compile(model: M, outputStem: string): Promise<Job>;
+  /** Once every job has finished: the run that they make up. Undefined if a farm would take none of them. */
+  conclude(jobs: readonly Job[]): Promise<Run | undefined>;
   /** Stops whatever is still under way. */
   close(): Promise<void>;
 }

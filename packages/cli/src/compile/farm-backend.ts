@@ -67,6 +67,10 @@ export class FarmBackend implements Backend<Order> {
     return link.download(job, outputStem);
   }
 
+  async conclude(): Promise<Batch | undefined> {
+    return (await this.submitted)?.batch;
+  }
+
   async close(): Promise<void> {
     this.link.close();
     if (this.unfinished === 0) return;

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { openStore } from "@passmill/store";
+import { newBatchId, openStore, RECORD_VERSION } from "@passmill/store";
+import type { Run } from "@passmill/triage/answers";
 import {
   abandonedJob,
   CompilePool,
@@ -22,8 +23,10 @@ export class LocalBackend implements Backend<Order> {
   private readonly runner: JobRunner;
   private readonly stop = new AbortController();
   private readonly hashes = pLimit(4);
+  private readonly run: Run;
 
-  constructor(store: string, threads: number, limits: JobLimits) {
+  constructor(store: string, threads: number, limits: JobLimits, labels: Run["labels"] = {}) {
+    this.run = { id: newBatchId(), createdAt: new Date().toISOString(), labels };
     this.store = openStore(store);
     this.pool = new CompilePool(threads, { shortLived: true, ...limits });
     this.runner = new JobRunner(this.pool, this.store, COMPILER);
@@ -32,7 +35,7 @@ export class LocalBackend implements Backend<Order> {
 
   async compile({ name, path, options }: Order, outputStem: string): Promise<Job> {
     const input = fileInput(path);
-    const queued = newJob({ name, label: path, input, options });
+    const queued = { ...newJob({ name, label: path, input, options }), batch: this.run.id };
     const { signal } = this.stop;
     const run = async (): Promise<Job> => {
       const digest = options.cache === false ? undefined : (await this.hashes(() => hashInput(path))).input.digest;
@@ -44,6 +47,17 @@ export class LocalBackend implements Backend<Order> {
     });
     await this.store.jobs.add(job);
     return job;
+  }
+
+  /** The batch is written last, so an interrupted compile leaves no run that could be taken for the whole zoo. */
+  async conclude(jobs: readonly Job[]): Promise<Run> {
+    await this.store.batches.addLocal({
+      version: RECORD_VERSION,
+      ...this.run,
+      priority: "normal",
+      jobs: jobs.map(({ id }) => id),
+    });
+    return this.run;
   }
 
   close(): Promise<void> {

@@ -1,6 +1,7 @@
 /** Takes models through a backend into the output folder, with progress and a summary. */
 
 import { constants } from "node:os";
+import type { Run } from "@passmill/triage/answers";
 import { INFRASTRUCTURE_FAULT, type Job } from "@passmill/worker";
 import { CommandError, EXIT } from "../command-error.ts";
 import { stopSignal } from "../signals.ts";
@@ -19,9 +20,11 @@ export async function compileInto<M extends Model>(
 ): Promise<number> {
   let folder: OutputFolder | undefined;
   let results: Compiled[] | NodeJS.Signals;
+  let run: Run | undefined;
   try {
     folder = new OutputFolder(flags.output, models);
     results = await compileAll(models, backend, folder);
+    if (typeof results !== "string") run = await backend.conclude(results.map(({ job }) => job));
   } finally {
     await backend.close();
     folder?.discardDrafts();
@@ -29,8 +32,8 @@ export async function compileInto<M extends Model>(
   if (typeof results === "string") process.exit(128 + constants.signals[results]);
 
   const milliseconds = performance.now();
-  if (flags.json) await printJson(summaryJson(results, milliseconds));
-  else await print(summaryText(results, flags.output, milliseconds));
+  if (flags.json) await printJson(summaryJson(run?.id, results, milliseconds));
+  else await print(summaryText(run?.id, results, flags.output, milliseconds));
   return results.reduce<number>((worst, { job }) => Math.max(worst, exitStatusOf(job)), EXIT.success);
 }
 

@@ -17,7 +17,12 @@ const SLOWEST_ROWS = 10;
 const succeeded = ({ status }: Job): boolean => status === "succeeded";
 const timeOf = ({ compilation, cachedFrom }: Job): number => (cachedFrom ? 0 : (compilation?.milliseconds ?? 0));
 
-export function summaryText(results: readonly Compiled[], output: string, milliseconds: number): string {
+export function summaryText(
+  run: string | undefined,
+  results: readonly Compiled[],
+  output: string,
+  milliseconds: number,
+): string {
   const jobs = results.map(({ job }) => job);
   const good = jobs.filter(succeeded);
   const slowest = good.toSorted((a, b) => timeOf(b) - timeOf(a)).slice(0, SLOWEST_ROWS);
@@ -28,11 +33,11 @@ export function summaryText(results: readonly Compiled[], output: string, millis
   const hits = cached ? `, ${cached} from the cache` : "";
   const place = good.length ? ` to ${output}` : "";
   const total = `Compiled ${good.length} of ${counted(jobs.length, "model")}${place} in ${duration(milliseconds)}`;
-  return `${jobTable(rows)}${omitted}\n${total}${hits}${failures}.\n`;
+  return `${jobTable(rows)}${omitted}\n${run ? `Run ${run}\n` : ""}${total}${hits}${failures}.\n`;
 }
 
-export function summaryJson(results: readonly Compiled[], milliseconds: number): object {
+export function summaryJson(run: string | undefined, results: readonly Compiled[], milliseconds: number): object {
   const good = results.filter(({ job }) => succeeded(job)).length;
   const jobs = results.map(({ job, files }) => ({ ...job, files }));
-  return { succeeded: good, failed: results.length - good, milliseconds: Math.round(milliseconds), jobs };
+  return { run, succeeded: good, failed: results.length - good, milliseconds: Math.round(milliseconds), jobs };
 }
