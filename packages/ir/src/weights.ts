@@ -2,6 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
+import { hexSpeller } from "./hex.ts";
 import { scalerOf, type WeightScale } from "./weight-scale.ts";
 
 /** Constants of more bytes than this are handles. */
@@ -118,36 +119,20 @@ export function* rawPieces(handle: WeightHandle): Generator<Uint8Array> {
   }
 }
 
-const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
-  Buffer.from(byte.toString(16).toUpperCase().padStart(2, "0")).readUInt16LE(),
-);
-let hexQuads: Uint32Array | undefined;
-
-/** The hex digits of weights, a piece at a time. Each piece is overwritten by the next. */
+/** The hex digits of weights, a piece at a time. Each piece is overwritten by the next one that this thread makes. */
 export function* hexPieces(handle: WeightHandle): Generator<Uint8Array> {
   const { source, offset, byteLength } = handle;
+  const { bytes, digits, spell } = hexSpeller();
   const isSpelled = handle.encoding === "hex" && !handle.scale;
   const read = readerOf(handle);
-  const step = Math.min(byteLength + (byteLength & 1), 8 * PIECE_BYTES);
-  const digits = new Uint8Array(2 * step);
-  const bytes = new Uint8Array(isSpelled ? 0 : step);
-  for (let done = 0; done < byteLength; done += step) {
-    const count = Math.min(byteLength - done, step);
-    if (isSpelled) {
-      source.read(offset + 2 * done, digits.subarray(0, 2 * count));
-    } else {
+  for (let done = 0; done < byteLength; done += bytes.length) {
+    const count = Math.min(byteLength - done, bytes.length);
+    const piece = digits.subarray(0, 2 * count);
+    if (isSpelled) source.read(offset + 2 * done, piece);
+    else {
       read(done, bytes.subarray(0, count));
-      spellHex(new Uint16Array(bytes.buffer, 0, Math.ceil(count / 2)), new Uint32Array(digits.buffer));
+      spell(count);
     }
-    yield digits.subarray(0, 2 * count);
+    yield piece;
   }
-}
-
-function spellHex(pairs: Uint16Array, digits: Uint32Array): void {
-  if (!hexQuads) {
-    hexQuads = new Uint32Array(65536);
-    for (let pair = 0; pair < 65536; pair++) hexQuads[pair] = HEX_PAIRS[pair & 255] | (HEX_PAIRS[pair >> 8] << 16);
-  }
-  const table = hexQuads;
-  for (let i = 0; i < pairs.length; i++) digits[i] = table[pairs[i]];
 }
