@@ -102,7 +102,7 @@ export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: 
   const [meta, allTags] = chooseMetaGraph(wire, tags);
   let opList: Map<string, Span> | undefined;
   const graph = new GraphDef(wire, wire.at(meta, 2), textFormat ? undefined : files.open(name), () => {
-    opList ??= new Map(wire.spans(wire.at(meta, 1, 2), 1).map((op) => [wire.textOf(wire.at(op, 1)), op]));
+    opList ??= new Map(wire.spans(wire.at(wire.at(meta, 1), 2), 1).map((op) => [wire.textOf(wire.at(op, 1)), op]));
     return opList;
   });
   const ports = (signature: Span, field: number): Port[] =>
@@ -122,7 +122,7 @@ export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: 
   ];
   signatures.delete(INIT_SIGNATURE);
 
-  const restoreOp = wire.textOf(wire.at(meta, 3, 3));
+  const restoreOp = wire.textOf(wire.at(wire.at(meta, 3), 3));
   let restored: Map<string, SavedAs> | undefined;
   let checkpoint: Checkpoint | undefined;
   const savedValue = (node: string): Attribute | undefined => {

@@ -102,13 +102,20 @@ class BodyBuilder {
     const given = this.plan.given(input);
     if (given) return given;
     const name = producerOf(input);
-    const backEdge = user && this.backEdges.get(name);
+    const backEdge = user && this.executor && this.backEdges.get(name);
     if (backEdge && this.executor) {
       const initial = user.inputs.find((other) => !this.backEdges.has(producerOf(other)));
       if (initial === undefined) corrupt("a loop's value has no initial value", user.name);
       return this.executor.source(backEdge, tensorType(undefined, this.input(initial, user).element)).result;
     }
     const { template, values } = this.built.get(name) ?? corrupt(`the input '${input}' names no node`, user?.name);
+    if (
+      values.length === 1 &&
+      template.references &&
+      (name === input || input.endsWith(":0")) &&
+      template.outputs.size === 1
+    )
+      return values[0];
     const last = input.lastIndexOf(":");
     const first = last > name.length ? (template.outputs.get(input.slice(name.length + 1, last)) ?? 0) : 0;
     const index = first + (last < 0 ? 0 : Number(input.slice(last + 1)));

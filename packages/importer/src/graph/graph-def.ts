@@ -8,6 +8,8 @@ import { EMPTY, type Span, type Wire } from "../proto/wire.ts";
 import { builtinSignature, readSignature, type Signature } from "./signatures.ts";
 
 export interface Node {
+  /** Its place among the nodes of its graph or function. */
+  readonly index: number;
   readonly name: string;
   readonly op: string;
   /** As the file spells them: `node:1` in a graph, and `node:output:1` or an argument in a function. */
@@ -26,6 +28,7 @@ export interface FunctionDef {
 
 const NodeField = { Name: 1, Op: 2, Input: 3, Attribute: 5 } as const;
 const FunctionField = { Signature: 1, Node: 3, Return: 4, ControlReturn: 6 } as const;
+const OP_NAME = /^[\w>.<-]+$/;
 const NONE: readonly string[] = [];
 
 /** The node that an input comes from. */
@@ -55,7 +58,7 @@ export class GraphDef {
     });
     this.producer = producer;
     for (const span of wire.spans(wire.at(message, 2), 1))
-      this.library.set(wire.textOf(this.first(this.first(span, 1), 1)), span);
+      this.library.set(wire.textOf(wire.first(wire.first(span, 1), 1)), span);
   }
 
   hasFunction(name: string): boolean {
@@ -67,7 +70,7 @@ export class GraphDef {
     if (!definition) {
       const span =
         this.library.get(name) ?? corrupt(`the function '${name}' is called, but is not in the graph's library`);
-      definition = { name, span, signature: readSignature(this.wire, this.first(span, FunctionField.Signature)) };
+      definition = { name, span, signature: readSignature(this.wire, this.wire.first(span, FunctionField.Signature)) };
       this.functions.set(name, definition);
     }
     return definition;
@@ -84,13 +87,14 @@ export class GraphDef {
 
   /** How many nodes a function has, and the functions that they name. It decodes only the nodes that can name one. */
   skim({ span }: FunctionDef): { size: number; references: string[] } {
-    const nodes = this.wire.spans(span, FunctionField.Node);
-    const references = nodes.flatMap((node) => {
-      const op = this.wire.textOf(this.first(node, NodeField.Op));
-      return this.library.has(op) || builtinSignature(op)?.takesFunctions
-        ? this.referencesOf(this.readNode(node))
-        : NONE;
-    });
+    const { wire } = this;
+    const nodes = wire.spans(span, FunctionField.Node);
+    const references: string[] = [];
+    for (let index = 0; index < nodes.length; index++) {
+      const op = wire.first(nodes[index], NodeField.Op) === EMPTY ? "" : wire.word();
+      if (!this.library.has(op) && !builtinSignature(op)?.takesFunctions) continue;
+      for (const name of this.referencesOf(this.readNode(nodes[index], index))) references.push(name);
+    }
     return { size: nodes.length, references };
   }
 
@@ -115,7 +119,7 @@ export class GraphDef {
   }
 
   attribute(node: Node, name: string): Attribute | undefined {
-    const span = this.attributesOf(node).get(name);
+    const span = this.wire.lookUp(node.attributes, NodeField.Attribute, name);
     return span && readAttrValue(this.wire, span, this.file);
   }
 
@@ -125,45 +129,40 @@ export class GraphDef {
     return shape && tf.shapeAttribute.decode(shape)?.dimensions;
   }
 
-  /** A field that writers put near the start of a large message. */
-  private first(message: Span, wanted: number): Span {
-    let span = EMPTY;
-    this.wire.each(message, (field) => {
-      if (field === wanted) span = this.wire.span();
-      return field === wanted;
-    });
-    return span;
-  }
-
-  private readNodes(message: Span, wanted: number): Map<string, Node> {
+  private readNodes({ start, end }: Span, wanted: number): Map<string, Node> {
+    const { wire } = this;
     const nodes = new Map<string, Node>();
-    this.wire.each(message, (field) => {
-      if (field !== wanted) return;
-      const node = this.readNode(this.wire.span());
-      if (nodes.size === nodes.set(node.name, node).size) corrupt("two nodes have one name", node.name);
-    });
+    for (let at = start; at < end; ) {
+      const span = wire.enter(at, end) === wanted ? wire.span() : undefined;
+      at = wire.end;
+      if (!span) continue;
+      const node = this.readNode(span, nodes.size);
+      if (node.index === nodes.set(node.name, node).size) corrupt("two nodes have one name", node.name);
+    }
     return nodes;
   }
 
-  private readNode(message: Span): Node {
+  private readNode(message: Span, index: number): Node {
     const { wire } = this;
-    let [name, op] = ["", ""];
-    const [inputs, controls]: string[][] = [[], []];
-    // A field's tag starts where the field before it ends.
-    let [previousEnd, start, end] = [message.start, -1, -1];
-    wire.each(message, (field) => {
+    const inputs: string[] = [];
+    const attributes = { start: 0, end: 0 };
+    let controls: string[] | undefined;
+    let name = "";
+    let op = "";
+    for (let at = message.start; at < message.end; at = wire.end) {
+      const field = wire.enter(at, message.end);
       if (field === NodeField.Attribute) {
-        if (start < 0) start = previousEnd;
-        end = wire.end;
+        if (attributes.end === 0) attributes.start = at;
+        attributes.end = wire.end;
       } else if (field === NodeField.Input) {
         const input = wire.text();
-        if (input.startsWith("^")) controls.push(input.slice(1));
-        else inputs.push(input);
+        if (input[0] !== "^") inputs.push(input);
+        else if (controls) controls.push(input.slice(1));
+        else controls = [input.slice(1)];
       } else if (field === NodeField.Name) name = wire.text();
-      else if (field === NodeField.Op) op = wire.text();
-      previousEnd = wire.end;
-    });
-    if (!name || !/^[\w>.<-]+$/.test(op)) corrupt(`${wire.label} has a node with no valid name or op`);
-    return { name, op, inputs, controls, attributes: { start: Math.max(start, 0), end: Math.max(end, 0) } };
+      else if (field === NodeField.Op) op = wire.word();
+    }
+    if (!name || !OP_NAME.test(op)) corrupt(`${wire.label} has a node with no valid name or op`);
+    return { index, name, op, inputs, controls: controls ?? NONE, attributes };
   }
 }

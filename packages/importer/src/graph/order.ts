@@ -1,6 +1,8 @@
 import { corrupt } from "../errors.ts";
 import { type Node, producerOf } from "./graph-def.ts";
 
+const State = { OnPath: 1, Placed: 2 } as const;
+
 export function isNextIteration({ op }: Node): boolean {
   return op === "NextIteration" || op === "RefNextIteration";
 }
@@ -17,37 +19,42 @@ export function reachedInOrder(
 ): Node[] {
   const find = (input: string, user?: Node): Node =>
     nodes.get(producerOf(input)) ?? corrupt(`the input '${input}' names no node`, user?.name);
-  const dependencies = new Map<Node, Node[]>();
+  // Both by a node's index.
+  const dependencies = new Array<Node[] | undefined>(nodes.size).fill(undefined);
+  const states = new Uint8Array(nodes.size);
   const pending = roots.filter((root) => !isGiven(root)).map((root) => find(root));
   for (let node = pending.pop(); node; node = pending.pop()) {
-    if (dependencies.has(node)) continue;
+    if (dependencies[node.index]) continue;
     const found: Node[] = [];
     // Controls first: a read that waits for a write must be placed after it.
-    for (const input of node.controls) if (!isGiven(input)) found.push(find(input, node));
-    for (const input of node.inputs) if (!isGiven(input)) found.push(find(input, node));
-    dependencies.set(node, found);
-    for (const dependency of found) pending.push(dependency);
+    const inputs = node.controls.length ? [...node.controls, ...node.inputs] : node.inputs;
+    for (let i = 0; i < inputs.length; i++) {
+      if (isGiven(inputs[i])) continue;
+      const dependency = find(inputs[i], node);
+      pending.push(dependency);
+      if (!isNextIteration(dependency)) found.push(dependency);
+    }
+    dependencies[node.index] = found.reverse();
   }
 
   const order: Node[] = [];
-  const isPlaced = new Map<Node, boolean>();
-  for (const first of nodes.values()) {
-    if (!dependencies.has(first) || isPlaced.has(first)) continue;
-    const path = [{ node: first, next: 0 }];
-    isPlaced.set(first, false);
-    while (path.length) {
-      const frame = path[path.length - 1];
-      const dependency = dependencies.get(frame.node)?.[frame.next++];
+  const path: Node[] = [];
+  nodes.forEach((first) => {
+    if (!dependencies[first.index] || states[first.index] === State.Placed) return;
+    for (let node: Node | undefined = first; node; ) {
+      states[node.index] = State.OnPath;
+      const dependency: Node | undefined = dependencies[node.index]?.pop();
       if (!dependency) {
-        isPlaced.set(frame.node, true);
-        order.push(frame.node);
-        path.pop();
-      } else if (!isNextIteration(dependency) && !isPlaced.get(dependency)) {
-        if (isPlaced.has(dependency)) corrupt("the graph has a cycle that is not a loop", dependency.name);
-        isPlaced.set(dependency, false);
-        path.push({ node: dependency, next: 0 });
+        states[node.index] = State.Placed;
+        order.push(node);
+        node = path.pop();
+      } else if (states[dependency.index] !== State.Placed) {
+        if (states[dependency.index] === State.OnPath)
+          corrupt("the graph has a cycle that is not a loop", dependency.name);
+        path.push(node);
+        node = dependency;
       }
     }
-  }
+  });
   return order;
 }

@@ -72,15 +72,20 @@ export function readSignature(wire: Wire, message: Span): Signature {
 }
 
 function readArgument(wire: Wire, message: Span): Argument {
-  const argument = { name: "", count: "", isReference: false, isTypeList: false };
-  let type: Argument["type"] = 0;
+  const argument: { -readonly [Field in keyof Argument]: Argument[Field] } = {
+    name: "",
+    type: 0,
+    count: "",
+    isReference: false,
+    isTypeList: false,
+  };
   wire.each(message, (field) => {
     if (field === 1) argument.name = wire.text();
-    else if (field === 3) type = wire.int();
-    else if (field === 4 || field === 6) type = wire.text();
+    else if (field === 3) argument.type = wire.int();
+    else if (field === 4 || field === 6) argument.type = wire.text();
     else if (field === 5) argument.count = wire.text();
     else if (field === 16) argument.isReference = wire.int() !== 0;
     argument.isTypeList ||= field === 6;
   });
-  return { ...argument, type };
+  return argument;
 }

@@ -49,16 +49,21 @@ export function definitionFor(op: string): OpDefinition {
 
 export class Templates {
   // A model has thousands of nodes and few kinds of them, so most nodes' attributes are never decoded.
-  private readonly shared = new Map<string, Template>();
+  private readonly shared = new Map<string, Map<string, Template>>();
 
   constructor(private readonly graph: GraphDef) {}
 
   of(node: Node): Template {
     const { start, end } = node.attributes;
     if (end - start > MAX_SHARED_BYTES) return this.make(node);
-    const key = `${node.op} ${this.graph.wire.buffer.toString("latin1", start, end)}`;
-    const template = this.shared.get(key) ?? this.make(node);
-    this.shared.set(key, template);
+    const key = this.graph.wire.buffer.toString("latin1", start, end);
+    let templates = this.shared.get(node.op);
+    let template = templates?.get(key);
+    if (!template) {
+      template = this.make(node);
+      templates ??= new Map();
+      this.shared.set(node.op, templates.set(key, template));
+    }
     return template;
   }
 

@@ -15,6 +15,7 @@ export const EMPTY: Span = { start: 0, end: 0 };
 
 export class Wire {
   private readonly reader: BinaryReader;
+  private readonly words = new Map<number, string>();
   // The field that is being visited: its wire type, and its payload.
   private type: number = WireType.Varint;
   start = 0;
@@ -34,43 +35,88 @@ export class Wire {
 
   /** Visits each field of a message, until `visit` returns true. The methods below read the field that is visited. */
   each({ start, end }: Span, visit: (field: number) => unknown): void {
-    const { reader } = this;
     for (let at = start; at < end; ) {
-      reader.pos = at;
-      const tag = this.varint();
-      const type = tag & 7;
-      let length = type === WireType.Bit32 ? 4 : 8;
-      if (type === WireType.LengthDelimited) length = this.varint();
-      const payload = reader.pos;
-      if (type === WireType.Varint) {
-        this.varint();
-        length = reader.pos - payload;
-      }
-      if (tag < 8 || (type > WireType.LengthDelimited && type !== WireType.Bit32) || payload + length > end)
-        this.broken(at);
-      at = payload + length;
-      this.type = type;
-      this.start = payload;
-      this.end = at;
-      if (visit(tag >>> 3) === true) return;
+      const field = this.enter(at, end);
+      at = this.end;
+      if (visit(field) === true) return;
     }
   }
 
+  /** Visits the field at `at`, in a message that stops at `end`, and returns its number. The next starts at `this.end`. */
+  enter(at: number, end: number): number {
+    const { buffer } = this;
+    const tag = buffer[at];
+    const length = buffer[at + 1];
+    // Most fields are short strings or messages, with one byte each of tag and length.
+    if ((tag & 0x87) !== WireType.LengthDelimited || tag < 8 || !(length < 0x80 && at + 2 + length <= end)) {
+      return this.enterAny(at, end);
+    }
+    this.type = WireType.LengthDelimited;
+    this.start = at + 2;
+    this.end = at + 2 + length;
+    return tag >>> 3;
+  }
+
+  private enterAny(at: number, end: number): number {
+    const { reader } = this;
+    reader.pos = at;
+    const tag = this.varint();
+    const type = tag & 7;
+    let length = type === WireType.Bit32 ? 4 : 8;
+    if (type === WireType.LengthDelimited) length = this.varint();
+    const payload = reader.pos;
+    if (type === WireType.Varint) {
+      this.varint();
+      length = reader.pos - payload;
+    }
+    if (tag < 8 || (type > WireType.LengthDelimited && type !== WireType.Bit32) || payload + length > end)
+      this.broken(at);
+    this.type = type;
+    this.start = payload;
+    this.end = payload + length;
+    return tag >>> 3;
+  }
+
   /** Every message in one repeated field. */
-  spans(message: Span, wanted: number): Span[] {
+  spans({ start, end }: Span, wanted: number): Span[] {
     const spans: Span[] = [];
-    this.each(message, (field) => field === wanted && !spans.push(this.span()));
+    for (let at = start; at < end; at = this.end) if (this.enter(at, end) === wanted) spans.push(this.span());
     return spans;
   }
 
-  /** The message at a path of field numbers, which is empty if it was left out. */
-  at(message: Span, ...path: number[]): Span {
-    return path.reduce((span, field) => this.spans(span, field).at(-1) ?? EMPTY, message);
+  /** The message in a field, which is empty if it was left out. */
+  at({ start, end }: Span, wanted: number): Span {
+    let span = EMPTY;
+    for (let at = start; at < end; at = this.end) if (this.enter(at, end) === wanted) span = this.span();
+    return span;
+  }
+
+  /** As `at`, for a field that writers put once, near the start of a large message. */
+  first({ start, end }: Span, wanted: number): Span {
+    for (let at = start; at < end; at = this.end) if (this.enter(at, end) === wanted) return this.span();
+    return EMPTY;
   }
 
   /** A map field with string keys. */
   map(message: Span, field: number): Map<string, Span> {
-    return new Map(this.spans(message, field).map((entry) => [this.textOf(this.at(entry, 1)), this.at(entry, 2)]));
+    const map = new Map<string, Span>();
+    for (const entry of this.spans(message, field)) map.set(this.textOf(this.at(entry, 1)), this.at(entry, 2));
+    return map;
+  }
+
+  /** One value of a map field, by a key in ASCII. */
+  lookUp(message: Span, field: number, key: string): Span | undefined {
+    const entry = this.spans(message, field).findLast((it) => {
+      const { start, end } = this.at(it, 1);
+      return this.spells(start, end, key);
+    });
+    return entry && this.at(entry, 2);
+  }
+
+  private spells(start: number, end: number, ascii: string): boolean {
+    if (end - start !== ascii.length) return false;
+    for (let i = 0; i < ascii.length; i++) if (this.buffer[start + i] !== ascii.charCodeAt(i)) return false;
+    return true;
   }
 
   span(): Span {
@@ -82,6 +128,17 @@ export class Wire {
     return this.buffer.toString("utf8", this.start, this.end);
   }
 
+  /** As `text`, for the few words that a file repeats. Decoding and hashing one costs more than finding it again. */
+  word(): string {
+    const { buffer, start, end } = this;
+    const hash = (end - start) ^ (buffer[start] << 6) ^ (buffer[(start + end) >>> 1] << 13) ^ (buffer[end - 1] << 20);
+    const known = this.words.get(hash);
+    if (known !== undefined && this.spells(start, end, known)) return known;
+    const word = this.text();
+    if (Buffer.byteLength(word) === word.length) this.words.set(hash, word);
+    return word;
+  }
+
   textOf({ start, end }: Span): string {
     return this.buffer.toString("utf8", start, end);
   }
@@ -91,7 +148,11 @@ export class Wire {
   }
 
   int(): number {
-    return Number(this.ints()[0]);
+    const { reader, start, end } = this;
+    // Four bytes of a varint hold 28 bits, which need no bigint.
+    if (this.type !== WireType.Varint || end - start > 4) return Number(this.ints()[0]);
+    reader.pos = start;
+    return reader.uint32();
   }
 
   /** A scalar, or the elements of a packed list, as signed 64-bit numbers. */
