@@ -3,7 +3,7 @@
 import { unsupported } from "./diagnostics.ts";
 import { elementSize, type Scalar, type ScalarCodec, scalarCodec, viewOf } from "./scalars.ts";
 import { quote } from "./strings.ts";
-import { elementCount, type Shape, type TensorType, type Type, tensorType, type VectorType } from "./types.ts";
+import { elementCount, f32, type Shape, type TensorType, type Type, tensorType, type VectorType } from "./types.ts";
 import { INLINE_BYTES, MemorySource, readWeights, type WeightHandle } from "./weights.ts";
 
 /** MLIR spells more elements than this in hex. */
@@ -52,6 +52,15 @@ export class DenseAttr {
   /** Every element; a complex one gives two numbers, and an `i1` gives 0 or 1. Inexact above 2^53. */
   numbers(): number[] {
     return this.read(codecOf(this.element).readNumber);
+  }
+
+  /** `numbers`, for arithmetic on many of them. */
+  doubles(): Float64Array {
+    if (this.element !== f32) return new Float64Array(this.numbers());
+    this.checkExpansion(MAX_SPLAT_NUMBERS);
+    const bytes = this.bytes();
+    const { buffer, byteOffset } = bytes.byteOffset % 4 ? new Uint8Array(bytes) : bytes;
+    return new Float64Array(new Float32Array(buffer, byteOffset, this.count));
   }
 
   /** Every element of an integer tensor, exactly. */
@@ -172,6 +181,11 @@ export function denseFromHandle(type: TensorType | VectorType, handle: WeightHan
 export function denseOf(type: TensorType | VectorType, values: ArrayLike<Scalar>): DenseAttr {
   const { size, write } = codecOf(type.element);
   const bytes = Buffer.allocUnsafe(values.length * size);
+  if (type.element === f32 && values instanceof Float64Array) {
+    // Node aligns what it takes from its pool to eight bytes.
+    new Float32Array(bytes.buffer, bytes.byteOffset, values.length).set(values);
+    return denseFromBytes(type, bytes);
+  }
   const view = viewOf(bytes);
   for (let i = 0; i < values.length; i++) write(view, i * size, values[i]);
   return denseFromBytes(type, bytes);

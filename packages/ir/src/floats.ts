@@ -4,6 +4,7 @@ export interface FloatFormat {
   readonly exponentBits: number;
   readonly mantissaBits: number;
   readonly bias: number;
+  readonly smallestNormal: number;
   /** How the format spells values that are not finite. */
   readonly special: "ieee" | "nan-all-ones" | "nan-negative-zero" | "none";
 }
@@ -12,9 +13,9 @@ function format(
   exponentBits: number,
   mantissaBits: number,
   special: FloatFormat["special"],
-  bias?: number,
+  bias: number = 2 ** (exponentBits - 1) - 1,
 ): FloatFormat {
-  return { exponentBits, mantissaBits, special, bias: bias ?? 2 ** (exponentBits - 1) - 1 };
+  return { exponentBits, mantissaBits, special, bias, smallestNormal: 2 ** (1 - bias) };
 }
 
 /** Every float type and its width. Those with no format do not fit a double, or have no sign or zero. */

@@ -66,8 +66,17 @@ export function compact(constant: DenseAttr): DenseAttr {
 
 /** Back ends differ on whether they flush subnormal numbers to zero, so those are left to run time. */
 export function isSubnormal(value: Scalar, type: Type): boolean {
-  if (type.kind !== "float" || !type.format || typeof value !== "number") return false;
-  return value !== 0 && Math.abs(value) < 2 ** (1 - type.format.bias);
+  return typeof value === "number" && value !== 0 && Math.abs(value) < smallestNormal(type);
+}
+
+function smallestNormal(type: Type): number {
+  return (type.kind === "float" && type.format?.smallestNormal) || 0;
+}
+
+function hasSubnormal(values: Float64Array, type: Type): boolean {
+  const least = smallestNormal(type);
+  for (let i = 0; i < values.length; i++) if (values[i] < least && values[i] > -least && values[i] !== 0) return true;
+  return false;
 }
 
 /** The kernel over constant operands, broadcast against each other. The last operand's type picks the kernel. */
@@ -91,29 +100,43 @@ export function foldElements(
   const count = elementCount(computed);
   if (count > foldLimit(element)) return undefined;
 
-  const columns = <T>(read: (constant: DenseAttr) => T[]): T[][] =>
-    constants.map(compact).map((constant) => {
-      const values = read(constant);
-      if (values.length === count) return values;
-      if (values.length === 1) return new Array<T>(count).fill(values[0]);
-      return broadcastIndices(constant.shape, computed).map((index) => values[index]);
-    });
   const source = constants[constants.length - 1].element;
   const { int, float } = kernel;
-  let results: (Scalar | undefined)[];
   if (source.kind === "integer" && int) {
-    const [x, y = x, z = x] = columns((constant) => constant.bigints());
-    results = x.map((_, i) => int(x[i], y[i], z[i], source));
-  } else if (source.kind === "float" && float) {
-    const numbers = columns((constant) => constant.numbers());
-    if (numbers.some((column) => column.some((value) => isSubnormal(value, source)))) return undefined;
-    const [x, y = x, z = x] = numbers;
-    results = x.map((_, i) => float(x[i], y[i], z[i]));
-  } else {
-    return undefined;
+    const [x, y = x, z = x] = constants.map(compact).map((constant) => {
+      const values = constant.bigints();
+      return values.length === count ? values : broadcastIndices(constant.shape, computed).map((at) => values[at]);
+    });
+    const results = x.map((_, i) => int(x[i], y[i], z[i], source));
+    return results.every((value) => value !== undefined) ? denseOf(type, results) : undefined;
   }
-  const exact = (value: Scalar | undefined): value is Scalar => value !== undefined && !isSubnormal(value, element);
-  return results.every(exact) ? denseOf(type, results) : undefined;
+  if (source.kind !== "float" || !float) return undefined;
+  const columns = constants.map(compact).map((constant) => {
+    const values = constant.doubles();
+    if (values.length === count) return values;
+    if (values.length === 1) return new Float64Array(count).fill(values[0]);
+    return new Float64Array(broadcastIndices(constant.shape, computed).map((at) => values[at]));
+  });
+  if (columns.some((column) => hasSubnormal(column, source))) return undefined;
+  const [x, y = x, z = x] = columns;
+  const results = mapFloats(float, x, y, z);
+  return results && !hasSubnormal(results, element) ? denseOf(type, results) : undefined;
+}
+
+/** A small function of its own, which V8 optimises soon: a network's normalizations fold a million elements. */
+function mapFloats(
+  float: NonNullable<Kernel["float"]>,
+  x: Float64Array,
+  y: Float64Array,
+  z: Float64Array,
+): Float64Array | undefined {
+  const results = new Float64Array(x.length);
+  for (let i = 0; i < x.length; i++) {
+    const result = float(x[i], y[i], z[i]);
+    if (result === undefined) return undefined;
+    results[i] = +result;
+  }
+  return results;
 }
 
 /** `value` as the type would hold it, if a JavaScript number holds that exactly. */

@@ -95,7 +95,7 @@ function entriesOf(value: Value, { count }: Channels): Float64Array {
   if (!constant) throw new Error("a channel step's operand is no longer constant");
   const splat = constant.splatNumber();
   if (splat !== undefined) return new Float64Array(count).fill(splat);
-  return new Float64Array(new Float32Array(new Uint8Array(constant.bytes()).buffer));
+  return constant.doubles();
 }
 
 function apply(target: Float64Array, update: Update, constants: Float64Array): void {
