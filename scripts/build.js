@@ -35,10 +35,18 @@ const common = {
   logLevel: "warning",
 };
 
+const asModules = {
+  ...common,
+  format: "esm",
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
 await Promise.all([
   build({
-    ...common,
+    ...asModules,
     entryPoints: {
       main: "packages/cli/src/main.ts",
       thread: "packages/worker/src/thread-entry.ts",
@@ -48,14 +56,16 @@ await Promise.all([
     },
     outdir,
     splitting: true,
-    format: "esm",
-    banner: {
-      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-    },
   }),
+  // On its own, since sharing code would split the command into more files.
+  build({ ...asModules, entryPoints: { library: "packages/cli/src/library/index.ts" }, outdir }),
   build({
     ...common,
-    entryPoints: { compiler: "packages/worker/src/thread.ts", opt: "packages/cli/src/commands/opt.ts" },
+    entryPoints: {
+      compiler: "packages/worker/src/thread.ts",
+      opt: "packages/cli/src/commands/opt.ts",
+      "in-process": "packages/cli/src/library/in-process.ts",
+    },
     outdir,
     outExtension: { ".js": ".cjs" },
     format: "cjs",

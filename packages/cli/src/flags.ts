@@ -74,6 +74,11 @@ export const serverFlag = (help: string) => new Option("--server <url>", help).a
 
 export const redisFlag = (help: string) => new Option("--redis <url>", `${help}: redis://, rediss:// or unix://PATH`);
 
+export const pluginFlag = () =>
+  new Option("--plugin <file>", "add this module's ops, lowerings and passes; may be repeated").argParser(
+    (file, earlier: string[] = []) => [...earlier, file],
+  );
+
 export const jsonFlag = (help: string) => new Option("--json", help);
 
 function flagOf({ flag, help, flagHelp, type, choices, repeats, fallback }: OptionSpec): Option {

@@ -14,6 +14,7 @@ import {
   keepFlag,
   label,
   leaseFlag,
+  pluginFlag,
   redisFlag,
   SettableCommand,
   serverFlag,
@@ -44,6 +45,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(threadsFlag())
     .addOption(jobTimeoutFlag())
     .addOption(jobMemoryFlag())
+    .addOption(pluginFlag())
     .addOption(storeFlag())
     .addOption(serverFlag("compile on this farm, with its threads and its store"))
     .addOption(
@@ -134,6 +136,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(threadsFlag())
     .addOption(jobTimeoutFlag("30m"))
     .addOption(jobMemoryFlag())
+    .addOption(pluginFlag())
     .addOption(leaseFlag())
     .addOption(
       new Option("--max-upload <size>", "the largest model to accept")
@@ -159,6 +162,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(threadsFlag())
     .addOption(jobTimeoutFlag("30m"))
     .addOption(jobMemoryFlag())
+    .addOption(pluginFlag())
     .addOption(leaseFlag())
     .addOption(jsonFlag("log JSON lines"))
     .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));

@@ -147,6 +147,8 @@ export interface OpSpec<Names extends string, A extends Attributes> extends OpRu
   readonly attributes?: A;
   /** Default 1. */
   readonly results?: number | "variadic";
+  /** For a custom op with several results: what its `REGISTER_OP` calls them, which a GraphDef uses but does not list. */
+  readonly resultNames?: readonly string[];
   /** Default 0. */
   readonly regions?: number | "variadic";
   /** Default 0. */

@@ -5,7 +5,7 @@ import { fixInputs } from "./entry/fix-inputs.ts";
 import { selectEntry } from "./entry/select.ts";
 import type { Pass } from "./manager/pass.ts";
 import type { Step } from "./manager/pipeline.ts";
-import { pipelineOf } from "./registry.ts";
+import { passesAt, pipelineOf } from "./registry.ts";
 
 export interface PipelineOptions {
   readonly target: HloName;
@@ -53,8 +53,10 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
   "prune-signatures",
   "symbol-dce",
 
+  ...passesAt("before-lowering"),
   "passmill-outline-expansions",
   "xla-legalize-tf{complete}",
+  ...passesAt("after-lowering"),
   "cse",
   // A constant that is still there is needed by no lowering, so it is free to become an argument.
   ...(isExternal ? ["passmill-externalize-weights"] : []),

@@ -27,6 +27,17 @@ export interface CompileOptions {
   readonly cache?: boolean;
 }
 
+/** A user's ops, lowerings and passes, with all that they import. */
+export interface Plugin {
+  /** As the user wrote it. */
+  readonly file: string;
+  /** A CommonJS script. */
+  readonly code: string;
+  readonly sourceMap: string;
+  /** Of `code`. */
+  readonly digest: string;
+}
+
 export interface CompileTask {
   /** The input on this machine. It must not change until the result's files are written. */
   readonly path: string;

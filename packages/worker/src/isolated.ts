@@ -6,8 +6,8 @@ import { CompilePool } from "./pool.ts";
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
 process.once("disconnect", () => process.exit());
-process.once("message", async ({ task, limits }: IsolatedTask) => {
-  const answer: IsolatedAnswer = await new CompilePool(1, limits).compile(task).then(
+process.once("message", async ({ task, limits, plugins }: IsolatedTask) => {
+  const answer: IsolatedAnswer = await new CompilePool(1, { ...limits, plugins }).compile(task).then(
     (outcome) => ({ outcome }),
     (error) => ({ failure: error.message, limit: error instanceof LimitExceeded ? error.limit : undefined }),
   );

@@ -2,12 +2,13 @@
 
 import { fork } from "node:child_process";
 import { createRequire } from "node:module";
-import type { CompileOutcome, CompileTask } from "./compile-task.ts";
+import type { CompileOutcome, CompileTask, Plugin } from "./compile-task.ts";
 import { type JobLimits, type Limit, LimitExceeded } from "./job-limits.ts";
 
 export interface IsolatedTask {
   readonly task: CompileTask;
   readonly limits: JobLimits;
+  readonly plugins: readonly Plugin[];
 }
 
 export type IsolatedAnswer =

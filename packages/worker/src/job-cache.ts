@@ -1,20 +1,31 @@
 /**
  * The result cache. It is right as long as a result depends on nothing but its key: the input's bytes, the last part of
- * its label (which gives the format, and which messages quote), the options, and the compiler's build. The thread count
- * changes no output. The rest of the label shows only in locations, which are rewritten.
+ * its label (which gives the format, and which messages quote), the options, the compiler's build and its plugins.
+ * The thread count changes no output. The rest of the label shows only in locations, which are rewritten.
  */
 
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import type { Diagnostic } from "@passmill/ir/diagnostics";
+import type { Plugin } from "./compile-task.ts";
 import type { CompileStore, Job } from "./job-state.ts";
 
+/** What records and workers call the compiler. The plugins' order counts, since it is that of their passes. */
+export function compilerWith(build: string, plugins: readonly Plugin[]): string {
+  return [build, ...plugins.map(({ digest }) => `plugin-${digest.slice(0, 16)}`)].join(".");
+}
+
 export class JobCache {
-  /** `compiler` is this process's own build, so that it cannot fill or read another build's key. */
+  readonly compiler: string;
+
+  /** The build and the plugins are this process's own, so that it cannot fill or read the key of any others. */
   constructor(
     private readonly store: CompileStore,
-    readonly compiler: string,
-  ) {}
+    build: string,
+    plugins: readonly Plugin[] = [],
+  ) {
+    this.compiler = compilerWith(build, plugins);
+  }
 
   /** Undefined if the job is to stay clear of the cache. */
   keyOf({ input, label, options: { cache = true, ...options } }: Job): string | undefined {

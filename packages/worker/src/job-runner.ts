@@ -27,7 +27,7 @@ export class JobRunner {
     private readonly store: CompileStore,
     compiler: string,
   ) {
-    this.cache = new JobCache(store, compiler);
+    this.cache = new JobCache(store, compiler, pool.plugins);
   }
 
   /**
@@ -67,10 +67,11 @@ export class JobRunner {
     const { label, options } = job;
     const input = await checkOutInput(this.store.blobs, job.input);
     const task = { path: input.path, label, options, outputStem };
+    const { limits, plugins } = this.pool;
     let outcome: CompileOutcome;
     try {
       outcome = await (isolated
-        ? (await import("./isolation.ts")).compileIsolated({ task, limits: this.pool.limits }, signal)
+        ? (await import("./isolation.ts")).compileIsolated({ task, limits, plugins }, signal)
         : this.pool.compile(task, signal));
     } catch (error) {
       if (error instanceof LimitExceeded) return abandonedJob(job, error);

@@ -7,7 +7,7 @@ import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
-import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
+import type { CompileOutcome, CompileTask, PassStats, Plugin } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
 import { DEFAULT_HEAP_BYTES, type JobLimits, LimitExceeded } from "./job-limits.ts";
 import type { ThreadTasks } from "./thread.ts";
@@ -24,26 +24,38 @@ interface Waiter {
   start(threads: number): void;
 }
 
+export interface PoolSettings extends JobLimits {
+  /** Tunes the whole process for a run of seconds, so only a command sets it. */
+  readonly shortLived?: boolean;
+  /** Threads start when they are needed, and end when they have been idle this long. By default they all stay. */
+  readonly idleMs?: number;
+  readonly plugins?: readonly Plugin[];
+}
+
 export class CompilePool {
   readonly limits: JobLimits;
+  readonly plugins: readonly Plugin[];
   private readonly piscina: Piscina;
   private free: number;
   private readonly waiting = new Set<Waiter>();
   /** Reading a journal is short and someone is waiting for it, so it goes ahead of compiles. */
   private readonly urgent = new Set<Waiter>();
 
-  /** `shortLived` tunes the whole process for a run of seconds, so only a command sets it. */
-  constructor(threads: number, { shortLived = false, ...limits }: JobLimits & { shortLived?: boolean } = {}) {
+  constructor(threads: number, { shortLived, idleMs, plugins = [], ...limits }: PoolSettings = {}) {
+    this.plugins = plugins;
     this.limits = limits;
     this.free = threads;
     const workerData: ThreadData = shortLived
-      ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads), threads }
-      : {};
+      ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads), threads, plugins }
+      : { plugins };
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve("@passmill/cli/thread"),
       // Threads stay, and so does the code that V8 has optimised in them.
-      minThreads: threads,
+      minThreads: idleMs ? 0 : threads,
       maxThreads: threads,
+      idleTimeout: idleMs ?? 0,
+      // A host's own flags, such as --input-type, are not for these threads.
+      ...(idleMs && { execArgv: [] }),
       recordTiming: false,
       workerData,
       // A larger young generation collects less often, and loses more than that to page faults.

@@ -7,6 +7,8 @@ import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
 import { CompactResult } from "./record/result.ts";
 
+export { installPlugins } from "./plugins/install.ts";
+
 export interface JournalQuery {
   readonly journal: Uint8Array;
   readonly pass: number;

@@ -2,7 +2,7 @@
 
 import { availableParallelism } from "node:os";
 import type { Priority } from "@passmill/store";
-import type { CompileOptions } from "@passmill/worker";
+import { type CompileOptions, CompilePool } from "@passmill/worker";
 import { CommandError, EXIT } from "../command-error.ts";
 import type { Model } from "../compile/inputs.ts";
 import { LocalBackend } from "../compile/local-backend.ts";
@@ -16,6 +16,7 @@ export interface CompileFlags {
   /** In milliseconds. */
   readonly jobTimeout?: number;
   readonly jobMemory: number;
+  readonly plugin?: readonly string[];
   readonly server?: string;
   readonly detach?: boolean;
   readonly label?: Readonly<Record<string, string>>;
@@ -34,6 +35,8 @@ export async function compile(
 ): Promise<number> {
   const { output, store, server, detach, label: labels, priority, json } = flags;
   if (!server && (detach || priority)) throw new CommandError("--detach and --priority go with --server");
+  if (server && flags.plugin)
+    throw new CommandError("a farm loads no code from its clients: give --plugin to its `serve` or `worker` commands");
   const choices = { labels, priority };
   if (server && detach) {
     const orders = await findOrders(inputs, [store], options);
@@ -43,9 +46,14 @@ export async function compile(
   if (output === undefined) throw new CommandError("say where the outputs go, with -o or --output");
   const orders = await findOrders(inputs, [output, store], options);
   const limits = { seconds: flags.jobTimeout && flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
+  const plugins = flags.plugin && (await import("../plugins.ts")).loadPlugins(flags.plugin);
   const backend = server
     ? await (await import("../compile/farm-backend.ts")).FarmBackend.connect(server, orders, choices)
-    : new LocalBackend(store, flags.threads ?? usefulThreads(orders), limits, labels);
+    : new LocalBackend(
+        store,
+        new CompilePool(flags.threads ?? usefulThreads(orders), { shortLived: true, plugins, ...limits }),
+        labels,
+      );
   return compileInto(orders, backend, { output, json });
 }
 

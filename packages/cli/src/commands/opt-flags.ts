@@ -23,6 +23,7 @@ const SWITCHES = {
 const VALUES = {
   "pass-pipeline": "a textual pipeline, such as 'builtin.module(func.func(cse),inline)'",
   "mlir-elide-elementsattrs-if-larger": "leave out the elements of constants that have more than this many",
+  plugin: "add this module's ops, lowerings and passes; may be repeated",
   o: "write to this file, not to stdout",
 } as const;
 
@@ -32,6 +33,14 @@ export interface OptFlags {
   readonly pipeline: string;
   readonly elideAbove: number | undefined;
   has(name: keyof typeof SWITCHES): boolean;
+}
+
+/** They are loaded before the other flags are read, since each of their passes is a flag. */
+export function pluginsIn(args: readonly string[]): string[] {
+  return args.flatMap((arg, i) => {
+    const [flag, file = args[i + 1]] = /^--?plugin(?:=(.*))?$/s.exec(arg) ?? [];
+    return flag && file !== undefined ? [file] : [];
+  });
 }
 
 export function parseOptFlags(args: readonly string[]): OptFlags {

@@ -3,8 +3,10 @@
 import { closeSync, openSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { DiagnosticError, FileSink, FileSource, printTo, renderDiagnostic, Source } from "@passmill/ir";
 import { PipelineError, pipelineOf, transform } from "@passmill/passes";
+import { bundlePlugins, PluginError } from "@passmill/worker/plugin-bundle";
+import { installPlugins } from "@passmill/worker/plugin-install";
 import { unmetExpectations } from "./opt-expectations.ts";
-import { type OptFlags, optHelp, parseOptFlags, passList, UsageError } from "./opt-flags.ts";
+import { type OptFlags, optHelp, parseOptFlags, passList, pluginsIn, UsageError } from "./opt-flags.ts";
 import { irPrinting, PassReport } from "./opt-hooks.ts";
 
 const stderr = new FileSink(2);
@@ -13,6 +15,7 @@ const say = (text: string): void => stderr.bytes(Buffer.from(`${text}\n`));
 /** Returns the exit status: 0, 1 if any part of the input failed, or 2 for a mistake in the command. */
 export function opt(args: readonly string[]): number {
   try {
+    installPlugins(bundlePlugins(pluginsIn(args)));
     const flags = parseOptFlags(args);
     if (flags.has("help") || flags.has("list-passes")) {
       new FileSink(1).text(flags.has("help") ? optHelp() : passList());
@@ -26,7 +29,8 @@ export function opt(args: readonly string[]): number {
     }
     const isSystem = error instanceof Error && "syscall" in error;
     if (isSystem && "code" in error && error.code === "EPIPE") return 0;
-    if (!(isSystem || error instanceof UsageError || error instanceof PipelineError)) throw error;
+    if (!(isSystem || error instanceof UsageError || error instanceof PipelineError || error instanceof PluginError))
+      throw error;
     say(`passmill opt: error: ${error.message}`);
     return 2;
   }

@@ -11,6 +11,7 @@ import { PrivateRedis } from "../farm/private-redis.ts";
 import { startRetention } from "../farm/retention.ts";
 import { requireRedisUrl, runService } from "../farm/service.ts";
 import { SupervisedWorker, type WorkerFlags } from "../farm/supervised-worker.ts";
+import { loadPlugins } from "../plugins.ts";
 import { COMPILER } from "../version.ts";
 
 export interface ServeFlags extends WorkerFlags {
@@ -34,6 +35,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
       "a private Redis keeps its data in the store's folder: with a store in S3, give --redis URL",
     );
   }
+  const plugins = loadPlugins(flags.plugin);
   const store: CompileStore = openStore(flags.store, { durable: true });
   const log = createLog(flags.json);
 
@@ -41,11 +43,11 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const url = flags.redis ?? keep(await PrivateRedis.start(join(flags.store, "redis"), log)).url;
     // The user's own URL may hold a password, and is never logged.
     if (!flags.redis) log.info({ redis: url }, "private Redis started");
-    const queue = keep(await JobQueue.open(url, store, new JobCache(store, COMPILER), log));
+    const queue = keep(await JobQueue.open(url, store, new JobCache(store, COMPILER, plugins), log));
     const server = keep(await listen({ port, access, store, queue, maxUploadBytes, log }));
     if (flags.keep) keep(startRetention(store, flags.keep, log));
     // Kept last and so stopped first: clients can still fetch the results of the jobs that it finishes.
-    if (flags.worker) keep(await SupervisedWorker.start(url, flags, log));
+    if (flags.worker) keep(await SupervisedWorker.start(url, flags, plugins, log));
     else
       log.info(
         {},

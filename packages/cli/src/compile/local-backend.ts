@@ -3,12 +3,11 @@ import { newBatchId, openStore, RECORD_VERSION } from "@passmill/store";
 import type { Run } from "@passmill/triage/answers";
 import {
   abandonedJob,
-  CompilePool,
+  type CompilePool,
   type CompileStore,
   fileInput,
   hashInput,
   type Job,
-  type JobLimits,
   JobRunner,
   newJob,
 } from "@passmill/worker";
@@ -18,22 +17,24 @@ import type { Backend } from "./backend.ts";
 import type { Order } from "./orders.ts";
 
 export class LocalBackend implements Backend<Order> {
-  private readonly store: CompileStore;
-  private readonly pool: CompilePool;
+  readonly store: CompileStore;
   private readonly runner: JobRunner;
   private readonly stop = new AbortController();
-  private readonly hashes = pLimit(4);
+  private readonly hashes = pLimit({ concurrency: 4, rejectOnClear: true });
   private readonly run: Run;
 
-  constructor(store: string, threads: number, limits: JobLimits, labels: Run["labels"] = {}) {
+  constructor(
+    store: string,
+    private readonly pool: CompilePool,
+    labels: Run["labels"] = {},
+  ) {
     this.run = { id: newBatchId(), createdAt: new Date().toISOString(), labels };
     this.store = openStore(store);
-    this.pool = new CompilePool(threads, { shortLived: true, ...limits });
     this.runner = new JobRunner(this.pool, this.store, COMPILER);
     setMaxListeners(0, this.stop.signal);
   }
 
-  async compile({ name, path, options }: Order, outputStem: string): Promise<Job> {
+  async compile({ name, path, options }: Order, outputStem?: string): Promise<Job> {
     const input = fileInput(path);
     const queued = { ...newJob({ name, label: path, input, options }), batch: this.run.id };
     const { signal } = this.stop;
@@ -60,9 +61,14 @@ export class LocalBackend implements Backend<Order> {
     return this.run;
   }
 
-  close(): Promise<void> {
+  /** Rejects the compiles that are under way, and leaves the pool to its other users. */
+  abort(): void {
     this.stop.abort();
     this.hashes.clearQueue();
+  }
+
+  close(): Promise<void> {
+    this.abort();
     return this.pool.close();
   }
 }

@@ -4,7 +4,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JobLimits } from "@passmill/worker";
+import { compilerWith, type JobLimits, type Plugin } from "@passmill/worker";
 import type { Log } from "@passmill/worker/queue";
 import { CommandError } from "../command-error.ts";
 import { COMPILER } from "../version.ts";
@@ -16,6 +16,7 @@ export interface WorkerFlags {
   readonly lease: number;
   readonly jobTimeout: number;
   readonly jobMemory: number;
+  readonly plugin?: readonly string[];
   readonly json?: boolean;
 }
 
@@ -25,6 +26,7 @@ export interface WorkerSettings extends Pick<WorkerFlags, "store" | "json"> {
   readonly threads: number;
   readonly leaseMs: number;
   readonly limits: JobLimits;
+  readonly plugins: readonly Plugin[];
 }
 
 /** Says that the worker has started, or why not. */
@@ -39,10 +41,10 @@ export class SupervisedWorker {
   private ended: Promise<string> | undefined;
   private isStopping = false;
 
-  static async start(url: string, flags: WorkerFlags, log: Log): Promise<SupervisedWorker> {
+  static async start(url: string, flags: WorkerFlags, plugins: readonly Plugin[], log: Log): Promise<SupervisedWorker> {
     const { store, json, threads = availableParallelism(), lease: leaseMs } = flags;
     const limits = { seconds: flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
-    const worker = new SupervisedWorker({ url, store, json, threads, leaseMs, limits }, log);
+    const worker = new SupervisedWorker({ url, store, json, threads, leaseMs, limits, plugins }, log);
     const failure = await worker.launch();
     if (failure) throw new CommandError(failure);
     worker.supervise();
@@ -75,8 +77,9 @@ export class SupervisedWorker {
       news,
       this.ended.then((cause) => ({ failure: `the worker ended as it started: ${cause}` })),
     ]);
+    const { threads, plugins } = this.settings;
     if (failure) child.kill("SIGKILL");
-    else this.log.info({ pid: child.pid, threads: this.settings.threads, compiler: COMPILER }, "worker started");
+    else this.log.info({ pid: child.pid, threads, compiler: compilerWith(COMPILER, plugins) }, "worker started");
     return failure;
   }
 

@@ -13,11 +13,11 @@ process.once("disconnect", () => process.exit());
 const tell = (news: WorkerNews) => process.send?.(news);
 
 process.once("message", async (settings: WorkerSettings) => {
-  const { url, threads, leaseMs, limits, json } = settings;
+  const { url, threads, leaseMs, limits, plugins, json } = settings;
   const log = createLog(json);
   try {
     const store: CompileStore = openStore(settings.store, { durable: true });
-    const runner = new JobRunner(new CompilePool(threads, limits), store, COMPILER);
+    const runner = new JobRunner(new CompilePool(threads, { ...limits, plugins }), store, COMPILER);
     const consumer = await QueueConsumer.start({ url, store, runner, threads, leaseMs, log });
     tell({});
     await stopped;

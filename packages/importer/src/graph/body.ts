@@ -1,8 +1,18 @@
 /** Builds the ops of a graph or a function from its nodes. */
 
 import { tf } from "@passmill/dialects";
-import { type Block, Rewriter, type Type, tensorType, type Value } from "@passmill/ir";
-import { corrupt, nodeLocation } from "../errors.ts";
+import {
+  type Block,
+  elementOf,
+  inferTypes,
+  type Operation,
+  Rewriter,
+  refusalOf,
+  type Type,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
+import { corrupt, nodeLocation, refuse } from "../errors.ts";
 import { ExecutorGraph, isControlFlow } from "./executor.ts";
 import { type Node, producerOf } from "./graph-def.ts";
 import { isNextIteration } from "./order.ts";
@@ -90,7 +100,9 @@ class BodyBuilder {
     if (references.size && operands.some((operand) => references.has(operand)))
       return useReferences(rewriter, node, template, operands);
     if (node.op === "PlaceholderWithDefault") return operands;
-    return rewriter.createRaw(definition, operands, template.types, attributes).results;
+    const op = rewriter.createRaw(definition, operands, template.types, attributes);
+    if (!template.references) takeInferredTypes(op);
+    return op.results;
   }
 
   private read(value: Value): Value {
@@ -117,16 +129,35 @@ class BodyBuilder {
     )
       return values[0];
     const last = input.lastIndexOf(":");
-    const first = last > name.length ? (template.outputs.get(input.slice(name.length + 1, last)) ?? 0) : 0;
+    const first = last > name.length ? startOf(input.slice(name.length + 1, last), template, name) : 0;
     const index = first + (last < 0 ? 0 : Number(input.slice(last + 1)));
     const { op, type } = values[0] ?? {};
-    // A custom op has as many outputs as are asked of it.
-    while (!template.references && op && type && !this.executor && op.results.length <= Math.min(index, 1024))
-      op.addResult(type);
+    // A custom op that nothing describes has as many outputs as are asked of it.
+    const isUnknown = !template.references && !template.definition.isRegistered;
+    while (isUnknown && op && type && !this.executor && op.results.length <= Math.min(index, 1024)) op.addResult(type);
     return (
       values[index] ??
-      (template.references ? undefined : (op?.results[index] ?? values[0])) ??
+      (isUnknown ? (op?.results[index] ?? values[0]) : undefined) ??
       corrupt(`'${name}' has no output '${input}'`, user?.name)
     );
   }
+}
+
+/** Where a named output starts among a node's results. */
+function startOf(output: string, { outputs, references, definition }: Template, node: string): number {
+  const start = outputs.get(output);
+  if (start !== undefined || references || (definition.structure?.results ?? 1) === 1) return start ?? 0;
+  const message = `the graph uses the output '${output}' of ${definition.name}, and does not say which result that is`;
+  return refuse("custom-op", "unsupported", message, "List the op's outputs in its definition's resultNames.", node);
+}
+
+/** For an op with no signature. The verifier repeats a refusal, with its location. */
+function takeInferredTypes(op: Operation): void {
+  refusalOf(() => {
+    inferTypes(op)?.forEach((inferred, i) => {
+      const type = inferred ? tensorType(undefined, elementOf(inferred)) : op.results[0].type;
+      if (i >= op.results.length) op.addResult(type);
+      else if (inferred) op.results[i].setType(type);
+    });
+  });
 }

@@ -60,15 +60,23 @@ export function builtinSignature(op: string): Signature | undefined {
   return signature;
 }
 
-/** An OpDef in a file: a function's signature, or that of a custom op. Its defaults are not read. */
+/** An OpDef in a file: a function's signature, or that of a custom op. */
 export function readSignature(wire: Wire, message: Span): Signature {
   const [inputs, outputs]: Argument[][] = [[], []];
+  const defaults: [string, Attribute][] = [];
   let isStateful = false;
   wire.each(message, (field) => {
     if (field === 2 || field === 3) (field === 2 ? inputs : outputs).push(readArgument(wire, wire.span()));
+    else if (field === 4) defaults.push(...readDefault(wire, wire.span()));
     else if (field === 17) isStateful = wire.int() !== 0;
   });
-  return { inputs, outputs, defaults: [], required: [], isStateful, takesFunctions: false };
+  return { inputs, outputs, defaults, required: [], isStateful, takesFunctions: false };
+}
+
+/** Of an AttrDef. A SavedModel leaves an attribute out of the nodes where it has this value. */
+function readDefault(wire: Wire, message: Span): [string, Attribute][] {
+  const value = readAttrValue(wire, wire.at(message, 3));
+  return value ? [[wire.textOf(wire.at(message, 1)), value]] : [];
 }
 
 function readArgument(wire: Wire, message: Span): Argument {

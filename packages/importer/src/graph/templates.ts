@@ -143,14 +143,20 @@ function elementsOf({ type, count, isTypeList }: Argument, values: ReadonlyMap<s
   return new Array<Type>(Number(length.value)).fill(element);
 }
 
-/** A custom op will be refused. Its usual type attribute lets the import go on, so that other blockers are found too. */
+/**
+ * For a custom op that the file does not describe. If a plugin defines it, its shape rule corrects the types. If not,
+ * its usual type attribute lets the import go on, so that other blockers are found too.
+ */
 function guess({ op }: Node, values: ReadonlyMap<string, Attribute>): Template {
   const type = values.get("dtype") ?? values.get("T");
+  const definition = opNamed(`tf.${op}`);
+  const { results = 1, resultNames = [] } = definition.spec ?? {};
+  const guessed = tensorType(undefined, type?.kind === "type" ? type.value : f32);
   return {
-    definition: opNamed(`tf.${op}`),
+    definition,
     attributes: dictionaryAttr([...values]),
-    types: [tensorType(undefined, type?.kind === "type" ? type.value : f32)],
-    outputs: new Map(),
+    types: new Array<Type>(results === "variadic" ? 1 : results).fill(guessed),
+    outputs: new Map(resultNames.map((name, i) => [name, i])),
     references: undefined,
     isStateful: true,
   };

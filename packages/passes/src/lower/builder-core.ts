@@ -1,6 +1,6 @@
 /** The first layer of the builder that lowerings use: constants, and what a lowering may require. See builder.ts. */
 
-import { mhlo } from "@passmill/dialects";
+import { type HloOps, mhlo } from "@passmill/dialects";
 import {
   type Block,
   constantOf,
@@ -33,7 +33,7 @@ const MAX_REQUIRED_INTS = 1 << 20;
 
 export class CoreBuilder {
   /** The op definitions, for ops that have no method here: `hlo.rewriter.value(hlo.ops.fft, {...})`. */
-  readonly ops = mhlo;
+  readonly ops: HloOps = mhlo;
   /** Explains, for a refusal, why something is not known. */
   readonly unknowns = new Unknowns();
   private readonly constants = new Map<string, Value>();

@@ -1,5 +1,6 @@
 /** Textual pipelines, as in `builtin.module(func.func(cse,canonicalize),inline{max-size=8})`. */
 
+import { type Diagnostic, UNKNOWN_LOCATION } from "@passmill/ir";
 import type { Pass } from "./pass.ts";
 
 export interface Step {
@@ -12,7 +13,12 @@ export interface Step {
 }
 
 /** A mistake in a pipeline's text. */
-export class PipelineError extends Error {}
+export class PipelineError extends Error {
+  get diagnostic(): Diagnostic {
+    const { message } = this;
+    return { severity: "error", code: "bad-pipeline", fault: "input", message, location: UNKNOWN_LOCATION };
+  }
+}
 
 /** What a name in a pipeline stands for: a pass, or the text of a pipeline. */
 export type PassLookup = (name: string) => Pass | string | undefined;

@@ -1,14 +1,6 @@
 /** One job, on one thread or on a team: read, run the pipeline, print. */
 
-import {
-  type ByteSource,
-  type Diagnostic,
-  DiagnosticError,
-  isPublic,
-  symbolName,
-  UNKNOWN_LOCATION,
-  verify,
-} from "@passmill/ir";
+import { type ByteSource, type Diagnostic, DiagnosticError, isPublic, symbolName, verify } from "@passmill/ir";
 import {
   ALONE,
   canSplit,
@@ -97,15 +89,7 @@ class Job {
     } catch (error) {
       const diagnostics: readonly Diagnostic[] | undefined =
         error instanceof PipelineError
-          ? [
-              {
-                severity: "error",
-                code: "bad-pipeline",
-                fault: "input",
-                message: error.message,
-                location: UNKNOWN_LOCATION,
-              },
-            ]
+          ? [error.diagnostic]
           : error instanceof DiagnosticError
             ? error.diagnostics
             : undefined;

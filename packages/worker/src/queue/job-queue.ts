@@ -26,6 +26,8 @@ const CONNECT_MS = 1000;
 const RESTORE_MS = 15_000;
 /** How many jobs go to Redis at once: few enough for the command's time-out. */
 const BULK = 500;
+/** How long one look at the workers serves: less than a worker takes to start. */
+const AGREEMENT_MS = 100;
 const ANY = Symbol();
 
 export class QueueUnavailable extends Error {
@@ -43,6 +45,7 @@ export class JobQueue {
   /** Emits a job's id, and `ANY` with the id, when it has finished. */
   private readonly finishes = new EventEmitter().setMaxListeners(0);
   private readonly restorer = setInterval(() => this.restoreSoon(), RESTORE_MS);
+  private agreement: { readonly holds: Promise<boolean>; readonly until: number } | undefined;
   private restoring: Promise<void> | undefined;
 
   /** Succeeds even if Redis is down: calls fail with `QueueUnavailable` until it is up. */
@@ -94,7 +97,7 @@ export class JobQueue {
 
   /** Keeps the job in the store, and returns it: finished already, if its result is in the cache. */
   async accept(job: Job): Promise<Job> {
-    const recalled = await this.cache.recall(job);
+    const recalled = (await this.speaksForWorkers()) ? await this.cache.recall(job) : undefined;
     await this.store.jobs.add(recalled ?? job);
     if (recalled) this.metrics.count(recalled);
     return recalled ?? job;
@@ -169,6 +172,18 @@ export class JobQueue {
     this.subscriber.disconnect();
     this.redis.disconnect();
     await this.queue.close();
+  }
+
+  /** False if a worker has other plugins or another build. The job is then left to a worker, which has its own key. */
+  private speaksForWorkers(): Promise<boolean> {
+    if (!this.agreement || performance.now() > this.agreement.until) {
+      const holds = this.workers().then(
+        (reports) => reports.every(({ worker }) => worker.compiler === this.cache.compiler),
+        () => true,
+      );
+      this.agreement = { holds, until: performance.now() + AGREEMENT_MS };
+    }
+    return this.agreement.holds;
   }
 
   private announce(id: string): void {
