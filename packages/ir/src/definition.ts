@@ -1,45 +1,46 @@
 /** An op is defined once: its operands, attributes, effects, verifier, shape rule, folder and syntax together. */
 
-import { type Attribute, type DictionaryAttr, dictionaryAttr, type NamedAttribute } from "./attributes.ts";
+import { type DictionaryAttr, NO_ATTRIBUTES } from "./attributes.ts";
 import { type AttributeCodec, attr } from "./codecs.ts";
 import type { DenseAttr } from "./dense.ts";
 import { invalid } from "./diagnostics.ts";
-import type { Operation, Value } from "./operation.ts";
+import { decodeAttribute, OpAttributes } from "./op-attributes.ts";
+import { type Operation, Value } from "./operation.ts";
 import type { OpParser, OpState } from "./parse/op-parser.ts";
 import type { OpPrinter } from "./print/op-printer.ts";
 import type { Rewriter } from "./rewriter.ts";
 import type { SymbolTable } from "./symbols.ts";
 import { i32, type Type } from "./types.ts";
 
-/** What drivers know about an op, in place of its name. Combine with `|`. */
-export const Trait = {
-  Terminator: 1 << 0,
+/** What drivers know about an op, in place of its name. Combine with `|`. As an enum, its members are inlined. */
+export enum Trait {
+  Terminator = 1 << 0,
   /** Its regions see no value from outside. */
-  Isolated: 1 << 1,
+  Isolated = 1 << 1,
   /** Its blocks need no terminator. */
-  NoTerminator: 1 << 2,
+  NoTerminator = 1 << 2,
   /** Each of its regions has exactly one block. */
-  SingleBlock: 1 << 3,
+  SingleBlock = 1 << 3,
   /** Within its regions a use may come before the definition. */
-  GraphRegions: 1 << 4,
+  GraphRegions = 1 << 4,
   /** Its block holds symbols. */
-  SymbolTable: 1 << 5,
+  SymbolTable = 1 << 5,
   /** It has a `sym_name`. */
-  Symbol: 1 << 6,
+  Symbol = 1 << 6,
   /** A symbol with a `function_type` and one region. */
-  Function: 1 << 7,
+  Function = 1 << 7,
   /** Its one result is its `value` attribute. */
-  Constant: 1 << 8,
-  Commutative: 1 << 9,
+  Constant = 1 << 8,
+  Commutative = 1 << 9,
   /** Result i is operand i, up to how much its type says. */
-  Identity: 1 << 10,
+  Identity = 1 << 10,
   /** Each result element depends only on the operands' elements at the same (broadcast) place. */
-  Elementwise: 1 << 11,
+  Elementwise = 1 << 11,
   /** Its variadic operands are sized by the `operandSegmentSizes` attribute; without this they share evenly. */
-  SegmentedOperands: 1 << 12,
+  SegmentedOperands = 1 << 12,
   /** Its source framework reads it with any result shapes, so the verifier does too. Passes that need them check. */
-  UncheckedShapes: 1 << 13,
-} as const;
+  UncheckedShapes = 1 << 13,
+}
 
 export interface Effect {
   readonly action: "read" | "write" | "allocate" | "free";
@@ -186,10 +187,7 @@ export class OpDefinition<View = unknown, Input = unknown> {
   private readonly operandNames: readonly string[];
   private readonly variadic: readonly boolean[];
   private readonly variadicCount: number;
-  private readonly codecs: readonly AttributeCodec<unknown>[];
-  // Ops of one kind mostly share their dictionary, since the parser shares what is spelled alike.
-  private decodedFrom: DictionaryAttr | undefined = undefined;
-  private decoded: unknown[] = [];
+  private readonly attributes: OpAttributes;
 
   /** Use `defineOp`. An op with no `spec` is unregistered: it may have any structure and any effect. */
   constructor(
@@ -211,7 +209,7 @@ export class OpDefinition<View = unknown, Input = unknown> {
     this.variadicCount = this.variadic.filter(Boolean).length;
     this.operandNames = operands.map((operand) => operand.replace("...", ""));
     this.attributeNames = Object.keys(spec?.attributes ?? {});
-    this.codecs = Object.values(spec?.attributes ?? {});
+    this.attributes = new OpAttributes(this.attributeNames, Object.values(spec?.attributes ?? {}));
   }
 
   get isRegistered(): boolean {
@@ -252,7 +250,7 @@ export class OpDefinition<View = unknown, Input = unknown> {
       });
     }
     if (attributeNames.length) {
-      const values = this.decode(op.attributes);
+      const values = this.attributes.decode(op.attributes);
       for (let i = 0; i < attributeNames.length; i++) view[attributeNames[i]] = values[i];
     }
     // `defineOp` derives View from the same names and codecs.
@@ -264,25 +262,21 @@ export class OpDefinition<View = unknown, Input = unknown> {
     // `defineOp` derives Input from the same names and codecs.
     const groups = input as Record<string, Value | readonly Value[]>;
     const fields = input as Record<string, unknown>;
-    const named = this.operandNames.map((name) => groups[name]);
-    const entries: NamedAttribute[] = [];
-    this.attributeNames.forEach((name, i) => {
-      const attribute = fields[name] === undefined ? undefined : this.codecs[i].encode(fields[name]);
-      if (attribute) entries.push([name, attribute]);
-    });
+    const { operandNames, attributeNames } = this;
+    const operands: Value[] = [];
+    for (let i = 0; i < operandNames.length; i++) {
+      const group = groups[operandNames[i]];
+      if (group instanceof Value) operands.push(group);
+      else for (let j = 0; j < group.length; j++) operands.push(group[j]);
+    }
+    let attributes = NO_ATTRIBUTES;
+    if (attributeNames.length) attributes = this.attributes.encode(attributeNames.map((name) => fields[name]));
     if (this.traits & Trait.SegmentedOperands) {
-      const sizes = segmentSizes.encode(named.map((group) => [group].flat().length));
-      if (sizes) entries.push([SEGMENT_SIZES, sizes]);
+      const sizes = operandNames.map((name) => [groups[name]].flat().length);
+      attributes = attributes.with(SEGMENT_SIZES, segmentSizes.encode(sizes));
     }
-    return { operands: this.variadicCount ? named.flat() : (named as Value[]), attributes: dictionaryAttr(entries) };
-  }
-
-  private decode(attributes: DictionaryAttr): unknown[] {
-    if (attributes !== this.decodedFrom) {
-      this.decoded = this.attributeNames.map((name, i) => decodeAttribute(name, this.codecs[i], attributes.get(name)));
-      this.decodedFrom = attributes;
-    }
-    return this.decoded;
+    // A list that was pushed to has room for 17.
+    return { operands: operands.slice(), attributes };
   }
 
   private operandSizes(op: Operation): readonly number[] {
@@ -303,14 +297,6 @@ export class OpDefinition<View = unknown, Input = unknown> {
       invalid(`needs ${this.variadicCount} operand lists of one length, but has ${count} operands`);
     return this.variadic.map((isVariadic) => (isVariadic ? share : 1));
   }
-}
-
-function decodeAttribute<T>(name: string, codec: AttributeCodec<T>, attribute: Attribute | undefined): T | undefined {
-  if (!attribute) return codec.isOptional ? codec.fallback : invalid(`requires attribute '${name}'`);
-  const value = codec.decode(attribute);
-  if (value === undefined)
-    invalid(`attribute '${name}' must be ${codec.expects}, but is ${attribute.text.slice(0, 80)}`);
-  return value;
 }
 
 export type ViewOf<Definition> = Definition extends OpDefinition<infer View, infer _> ? View : never;

@@ -8,6 +8,7 @@ export * from "./definition.ts";
 export * from "./dense.ts";
 export * from "./diagnostics.ts";
 export * from "./flat/decoder.ts";
+export { ELIDED_ABOVE, ELIDED_SOURCE } from "./flat/elision.ts";
 export * from "./flat/encoder.ts";
 export * from "./flat/format.ts";
 export * from "./flat/parcel.ts";

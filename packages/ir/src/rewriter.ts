@@ -18,6 +18,8 @@ export interface RewriteListener {
   replacing(value: Value): void;
 }
 
+const NO_TYPES: readonly Type[] = [];
+
 export class Rewriter {
   location: Location = UNKNOWN_LOCATION;
   block: Block | undefined = undefined;
@@ -85,10 +87,12 @@ export class Rewriter {
     attributes?: DictionaryAttr,
     regions?: readonly Region[],
   ): Operation {
-    const op = new Operation(definition, operands, types ?? [], attributes, this.location, regions);
+    const op = new Operation(definition, operands, types ?? NO_TYPES, attributes, this.location, regions);
     if (!types && definition.spec?.results !== 0) {
       try {
-        for (const type of inferTypes(op) ?? [undefined]) {
+        const inferred = inferTypes(op) ?? [undefined];
+        for (let i = 0; i < inferred.length; i++) {
+          const type = inferred[i];
           if (!type) throw new Error(`the result types of ${definition.name} must be given`);
           op.addResult(type);
         }

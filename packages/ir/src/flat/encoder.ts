@@ -4,6 +4,7 @@ import type { Block, Operation } from "../operation.ts";
 import type { OpTally } from "../tally.ts";
 import type { Type } from "../types.ts";
 import type { ByteSource } from "../weights.ts";
+import { withoutWeights } from "./elision.ts";
 import { type FlatIr, Tag } from "./format.ts";
 
 /** The ids of one root, such as a function, across its snapshots. */
@@ -20,7 +21,7 @@ export interface SnapshotOptions {
 
 /** Writes snapshots one after another, with one table of strings for all of them. */
 export class FlatEncoder {
-  /** Where the weights that it met are. */
+  /** Where the weights of a whole encoding are. */
   readonly sources = new Set<ByteSource>();
   private words = new Int32Array(1 << 8);
   private length = 0;
@@ -32,7 +33,8 @@ export class FlatEncoder {
   private options: SnapshotOptions = {};
   private changed = false;
 
-  constructor(private readonly locations: boolean) {}
+  /** A `whole` encoding has locations and weights. Any other is only for printing, with its weights elided. */
+  constructor(private readonly whole: boolean) {}
 
   /** Where the root's snapshot starts, or undefined if nothing has changed since its last one. */
   snapshot(root: Operation, space: IdSpace, options: SnapshotOptions = {}): number | undefined {
@@ -47,7 +49,7 @@ export class FlatEncoder {
   }
 
   finish(): FlatIr {
-    return { words: this.words.subarray(0, this.length), strings: this.strings, locations: this.locations };
+    return { words: this.words.subarray(0, this.length), strings: this.strings, locations: this.whole };
   }
 
   private op(op: Operation): void {
@@ -61,7 +63,7 @@ export class FlatEncoder {
     words[at++] = id;
     words[at++] = this.string(definition.name);
     words[at++] = this.dictionary(op.attributes);
-    if (this.locations) {
+    if (this.whole) {
       words.set(this.location(op.location), at);
       at += 3;
     }
@@ -143,12 +145,14 @@ export class FlatEncoder {
   private dictionary(dictionary: DictionaryAttr): number {
     let index = this.dictionaries.get(dictionary);
     if (index === undefined) {
-      const { text, properties } = dictionary;
+      const { text, properties } = this.whole ? dictionary : withoutWeights(dictionary);
       index = this.string(properties.length ? text + JSON.stringify(properties) : text);
       this.dictionaries.set(dictionary, index);
-      visitAttributes(dictionary, (it) => {
-        if (it.kind === "dense" && it.handle) this.sources.add(it.handle.source);
-      });
+      if (this.whole) {
+        visitAttributes(dictionary, (it) => {
+          if (it.kind === "dense" && it.handle) this.sources.add(it.handle.source);
+        });
+      }
     }
     return index;
   }

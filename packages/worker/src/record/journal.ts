@@ -1,6 +1,6 @@
 /** Reads a journal: stats, and any pass's IR or diff as text. */
 
-import { type ByteSource, FlatDecoder, nameText, printToString } from "@passmill/ir";
+import { ELIDED_ABOVE, ELIDED_SOURCE, FlatDecoder, nameText, printToString } from "@passmill/ir";
 import type { FunctionStats, OpCounts, PassStats } from "../compile-task.ts";
 import { decompress, openContainer } from "./container.ts";
 import { JOURNAL, JOURNAL_PART, type JournalHeader, type Part, REMOVED, UNCHANGED } from "./journal-format.ts";
@@ -18,18 +18,6 @@ interface Version {
 interface History {
   readonly decoder: FlatDecoder;
   readonly versions: Version[];
-}
-
-/** Every constant that is a handle has more elements than this, so weights are never read. */
-const ELIDE_ABOVE = 64;
-
-function unread(name: string): ByteSource {
-  return {
-    name,
-    read() {
-      throw new Error("a journal holds no weights");
-    },
-  };
 }
 
 const total = (counts: OpCounts): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
@@ -51,7 +39,7 @@ export class Journal {
       } = openContainer<Part>(JOURNAL_PART, decompress(section));
       const flat = { words: new Int32Array(Uint8Array.from(words).buffer), strings: part.strings, locations: false };
       this.parts.push(part);
-      this.readRows(part, new FlatDecoder(flat, unread));
+      this.readRows(part, new FlatDecoder(flat, () => ELIDED_SOURCE));
     }
   }
 
@@ -151,7 +139,7 @@ function versionAt({ versions }: History, pass: number): Version | undefined {
 function textAt(history: History, pass: number, depth: number): string {
   if (versionAt(history, pass)?.snapshot === undefined) return "";
   const snapshots = history.versions.flatMap((version) => (version.pass <= pass ? (version.snapshot ?? []) : []));
-  return printToString(history.decoder.decode(snapshots), { stableNames: true, elideAbove: ELIDE_ABOVE, depth });
+  return printToString(history.decoder.decode(snapshots), { stableNames: true, elideAbove: ELIDED_ABOVE, depth });
 }
 
 function patchAt(history: History, pass: number): { name: string; file: string; patch: string } {
