@@ -65,14 +65,14 @@ export function specialize<Key, Summary>(
 
 interface Order<Key> extends Request<Key> {
   readonly id: string;
-  /** Whether it comes from a function's copy, whose original still refers to the callee. */
+  /** Whether it comes from a function that is a copy or may yet be copied, so that its call may exist twice. */
   readonly fromCopy: boolean;
 }
 
 interface Instance<Key, Summary> {
   readonly id: string;
   readonly fn: Operation;
-  readonly isCopy: boolean;
+  readonly hasCopies: boolean;
   readonly steps: Specializing<Key, Summary>;
   /** The ids of what it yielded last, with "" for those that get no answer. */
   asked: readonly string[];
@@ -158,7 +158,7 @@ class Driver<Key, Summary> {
     }
     instance.asked = next.value.map((request) => {
       if (!this.program.isDefined(request.callee) || this.recursive.has(request.callee)) return "";
-      const order = orderFor(request, instance.isCopy);
+      const order = orderFor(request, instance.hasCopies);
       if (!this.answers.has(order.id)) {
         instance.missing++;
         const waiters = this.waiting.get(order.id);
@@ -190,7 +190,7 @@ class Driver<Key, Summary> {
     const isCopy = this.taken.has(callee) || !(key === undefined || isOnlyUse || order.inPlace);
     if (!isCopy) this.taken.set(callee, isOnlyUse ? undefined : new Cloner().op(original));
     const fn = isCopy ? this.copy(original, id) : original;
-    this.ready.push({ id, fn, isCopy, steps: this.visit(fn, key), asked: [], missing: 0 });
+    this.ready.push({ id, fn, hasCopies: isCopy || !isOnlyUse, steps: this.visit(fn, key), asked: [], missing: 0 });
   }
 
   /** Named for its key, so that the name does not depend on who asked first. */
