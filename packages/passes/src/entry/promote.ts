@@ -84,6 +84,10 @@ function promote(fn: Operation, program: Program, saved: boolean): void {
         "Only variables that are read and assigned can be compiled.",
       );
     }
+    if (!saved && boundSymbol(inputs[index]) !== undefined) {
+      const cause = `has argument ${index} bound to a variable of its SavedModel, which must stay a resource`;
+      unsupported("variable-use", cause, "Use the pass's option `saved`, or freeze the variables first.");
+    }
     const type = tf.subtypeOf(argument.type) ?? invalid(`does not say what the resource in argument ${index} holds`);
     const attributes = saved ? withSavedValue(inputs[index], program) : inputs[index];
     variables.set(argument, {

@@ -134,7 +134,11 @@ export class LoopCrossing implements Crossing<List, ListForm> {
     const isFilled = growth?.only === "pushes" && given.capacity === 0 && journal.length === 1;
     const uniform = isFilled ? this.invariantOf(journal[0].uniform) : list.uniform;
     const after = { ...list, buffer, size, hasRoom, journals, uniform };
-    return growth?.length !== undefined && given.isFull ? trimmed(after, growth.length, this.cargo.buffers) : after;
+    if (growth?.length === undefined || !given.isFull) return after;
+    // A loop that pushes past the list's limit fails in TensorFlow. Here, the position is clamped.
+    const overflows =
+      typeof growth.length === "number" && typeof list.capacity === "number" && growth.length > list.capacity;
+    return trimmed(after, overflows ? list.capacity : growth.length, this.cargo.buffers);
   }
 
   /** A gradient pops the shapes and lengths that the forward loop pushed, and XLA must see that they are fixed. */

@@ -21,6 +21,9 @@ interface Peak extends Bound {
 /** How deep sums, products and earlier loops are looked into. */
 const MAX_TERM_DEPTH = 4;
 
+/** A count is an i32, which the product of nested loops' trips may pass. */
+const MAX_COUNT = 2 ** 31 - 1;
+
 /** For each comparison, which operand is the smaller one, and by how much it must be at least. */
 const COMPARISONS = new Map<OpDefinition, readonly [smaller: number, gap: number]>([
   [tf.Less, [0, 1]],
@@ -72,6 +75,7 @@ export class TripCounts {
       if (!trips || !parent.definition.flow) return undefined;
       const isInCondition = isRegionLoop(parent) && inner.block === parent.body;
       const count = this.counts.multiply(bound.count, this.counts.add(trips.count, isInCondition ? 1 : 0));
+      if (typeof count === "number" && count > MAX_COUNT) return undefined;
       bound = { count, isExact: bound.isExact && trips.isExact && !isInCondition };
     }
     return bound;
