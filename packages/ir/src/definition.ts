@@ -84,6 +84,8 @@ export interface Knowledge {
   constant(value: Value): DenseAttr | undefined;
   /** The elements of an integer tensor of rank 0 or 1, if their number is known. */
   ints(value: Value): PartialInts | undefined;
+  /** The most elements that a folder may make out of a few scalars, if that is not `MAX_PARTIAL_INTS`. */
+  readonly maxGenerated?: number;
 }
 
 /** A constant, or an existing value that equals the result. */

@@ -15,6 +15,9 @@ export interface PipelineOptions {
   readonly weights?: "inline" | "external";
 }
 
+/** A long range is smaller as an iota than as a constant. */
+const CANONICALIZE = "canonicalize{remove-identities max-range=4096}";
+
 const stagesFor = (isExternal: boolean): readonly string[] => [
   // Drop what the entry does not reach, so that nothing in it can fail the job.
   "symbol-dce",
@@ -37,7 +40,7 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
 
   // A frozen variable may be a size. Lists need their sizes folded, and XLA refines no shape across a call.
   "tf-shape-inference{specialize}",
-  "canonicalize{remove-identities}",
+  CANONICALIZE,
   "inline{selective dynamic}",
   "tf-shape-inference{specialize}",
   "tf-tensor-list-ops-decomposition{exact}",
@@ -46,7 +49,7 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
 
   // Only now is every value a plain tensor, and every op free to be folded, moved or merged.
   "tf-shape-inference{specialize}",
-  "canonicalize{remove-identities}",
+  CANONICALIZE,
   // External weights keep the values that the model saved, so that a caller can swap them.
   ...(isExternal ? [] : ["passmill-fold-into-filters"]),
   "tf-hoist-loop-invariant{safe}",

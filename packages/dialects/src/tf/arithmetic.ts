@@ -90,6 +90,14 @@ function simplifyQuotient(op: Operation, rewriter: Rewriter): boolean {
   return y !== undefined && respell(op, rewriter, Mul, { x, y });
 }
 
+/** Among integers 1 / (1 / x) is x, or else divides by zero. Among floats it rounds twice, and may overflow. */
+function simplifyReciprocal(op: Operation, rewriter: Rewriter): boolean {
+  const inner = op.operands[0].op;
+  if (inner?.definition !== op.definition || op.result.element.kind !== "integer") return false;
+  rewriter.replace(op, inner.operands);
+  return true;
+}
+
 function simplifyXdivy(op: Operation, rewriter: Rewriter): boolean {
   const x = inverseRoot(op, rewriter);
   return x !== undefined && respell(op, rewriter, MulNoNan, { x, y: op.operands[0] });
@@ -117,7 +125,7 @@ export const Sign = unary("Sign", NUMBER, {
   twice: "repeats",
 });
 export const Square = unary("Square", NUMBER, { int: (x) => x * x, float: (x) => x * x, simplify: simplifySquare });
-export const Reciprocal = unary("Reciprocal", NUMBER, { float: (x) => 1 / x });
+export const Reciprocal = unary("Reciprocal", NUMBER, { float: (x) => 1 / x, simplify: simplifyReciprocal });
 export const Inv = unary("Inv", NUMBER, { float: (x) => 1 / x });
 export const Sqrt = unary("Sqrt", INEXACT, { float: Math.sqrt });
 /** Back ends differ in its last bit, and folding gives the nearest. That folds a frozen batch normalization. */

@@ -84,7 +84,7 @@ export const Range = defineOp("tf.Range", {
   },
   fold(view, _, known) {
     const terms = progression(view, known);
-    if (!terms || terms.count > MAX_PARTIAL_INTS) return undefined;
+    if (!terms || terms.count > (known.maxGenerated ?? MAX_PARTIAL_INTS)) return undefined;
     const values = Array.from({ length: terms.count }, (_, i) => terms.at(i));
     return denseOf(tensorType([terms.count], view.start.element), values);
   },

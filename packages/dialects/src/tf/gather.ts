@@ -24,7 +24,7 @@ import {
   unknownDimensions,
 } from "./index-operands.ts";
 import { normalizeAxis, requireRank } from "./operands.ts";
-import { agreedShape, requireRankAtLeast } from "./ranks.ts";
+import { requireRankAtLeast } from "./ranks.ts";
 import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
 import { respell } from "./respell.ts";
 
@@ -50,10 +50,12 @@ function gathered(
   if (!from || !picks || batch === undefined) return { shape: undefined, sources };
   if (axis === undefined) return { shape: unknownDimensions(from.length - 1 + picks.length - batch), sources };
   if (axis < batch) invalid(`gathers along axis ${axis}, which is one of its ${batch} batch axes`);
-  const shared = agreedShape(from.slice(0, batch), picks.slice(0, batch), "batch sizes") ?? [];
+  // TensorFlow reads an op whose batch sizes differ, and fails only when it runs. The lowering refuses it.
+  const shared = from.slice(0, batch).map((size, i) => (size === DYNAMIC ? picks[i] : size));
   const shape = [...shared, ...from.slice(batch, axis), ...picks.slice(batch), ...from.slice(axis + 1)];
   const places = completeInts(indices, known);
-  if (!places?.every((at) => at >= 0 && at < from[axis])) return { shape, sources };
+  const isInRange = places?.every((at) => at >= 0 && at < from[axis]);
+  if (!places || !isInRange || shared.some((size, i) => size !== picks[i])) return { shape, sources };
   const locate = (index: readonly number[]): number => {
     const rest = axis + picks.length - batch;
     const at = places[offsetIn(picks, [...index.slice(0, batch), ...index.slice(axis, rest)])];

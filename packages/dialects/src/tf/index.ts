@@ -36,6 +36,7 @@ export * from "./preprocessing.ts";
 export * from "./quantized.ts";
 export * from "./random.ts";
 export * from "./ranking.ts";
+export { agreedShape } from "./ranks.ts";
 export * from "./rearrangement.ts";
 export * from "./reductions.ts";
 export * from "./replicas.ts";

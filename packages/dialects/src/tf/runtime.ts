@@ -131,6 +131,11 @@ export const ParseExampleV2 = defineOp("tf.ParseExampleV2", {
   effects: () => "unknown",
 });
 
+/** TensorFlow's probe for its analyses: a write to whatever a value that is no handle stands for. */
+export const NonResourceValueSideEffects = runtimeOp("_InternalTestNonResourceValueSideEffects_", ({ operands }) =>
+  updates(...operands),
+);
+
 export const TPUDeviceOrdinalPlaceholder = runtimeOp("_TPUDeviceOrdinalPlaceholder", () => []);
 
 /** It gives a new value on each step, and is ordered against nothing. */

@@ -41,7 +41,10 @@ export const inline = modulePass({
     }
     if (options["default-pipeline"] ?? !selective) {
       program.synchronize();
-      canonicalize.run(program, { "remove-identities": false });
+      canonicalize.run(program, {
+        "remove-identities": false,
+        "max-range": canonicalize.options["max-range"].fallback,
+      });
     }
   },
 });

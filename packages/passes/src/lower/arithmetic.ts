@@ -151,8 +151,9 @@ lower(tf.Cross, (_, hlo, { operands }) => {
   return hlo.sub(hlo.mul(turned(a, 1), turned(b, 2)), hlo.mul(turned(a, 2), turned(b, 1)));
 });
 
-/** TensorFlow clamps a shift to the bits that the type has, where HLO would shift every bit out. */
+/** A count beyond the type's bits is up to the implementation. The CPU kernel clamps it; HLO shifts every bit out. */
 function shift(hlo: Hlo, definition: BinaryOp, x: Value, by: Value): Value {
+  if (hlo.followsTensorFlow) return hlo.binary(definition, x, by);
   const most = widthOf(x.element) - 1;
   const fixed = uniformNumber(hlo, by) ?? -1;
   return hlo.binary(definition, x, fixed >= 0 && fixed <= most ? by : hlo.clamp(0, by, most));

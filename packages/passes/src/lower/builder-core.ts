@@ -36,6 +36,11 @@ export class CoreBuilder {
   readonly ops: HloOps = mhlo;
   /** Explains, for a refusal, why something is not known. */
   readonly unknowns = new Unknowns();
+  /**
+   * Whether to follow TensorFlow's lowering where its result is as good: to spell out default attributes, and to leave
+   * to the back end what TensorFlow documents as defined by the implementation.
+   */
+  followsTensorFlow = false;
   private readonly constants = new Map<string, Value>();
   private readonly splats = new Map<Type, Map<Scalar, Value>>();
 

@@ -202,14 +202,17 @@ export class Hlo extends ElementwiseBuilder {
       return this.convolution(padded, rhs, { ...convolution, padding: undefined, inputDilations: undefined });
     }
     this.shape(lhs);
+    const spellsOut = this.followsTensorFlow;
+    const factors = (given: Ints | undefined): Ints | undefined => (spellsOut ? given : unlessOnes(given));
     return this.rewriter.value(mhlo.convolution, {
       lhs,
       rhs,
       dimension_numbers: dimensions,
-      window_strides: unlessOnes(convolution.strides),
-      padding: unlessZeros(fixed),
-      lhs_dilation: unlessOnes(convolution.inputDilations),
-      rhs_dilation: unlessOnes(convolution.kernelDilations),
+      window_strides: factors(convolution.strides),
+      padding: spellsOut && fixed.length ? fixed : unlessZeros(fixed),
+      lhs_dilation: factors(convolution.inputDilations),
+      rhs_dilation: factors(convolution.kernelDilations),
+      precision_config: spellsOut ? ["DEFAULT", "DEFAULT"] : undefined,
       feature_group_count: featureGroups,
       batch_group_count: batchGroups,
     });

@@ -212,6 +212,7 @@ function filterGradient(hlo: Hlo, view: Backward & { input: Value }, filter: Siz
     },
     strides: dilations,
     padding: placements.map(({ low, high, slack }) => [low, hlo.size.sub(high, slack)]),
+    inputDilations: strides.map(() => 1),
     kernelDilations: strides,
     batchGroups: groups,
   });

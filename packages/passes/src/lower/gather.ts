@@ -44,7 +44,9 @@ export function gatherAlong(hlo: Hlo, x: Value, indices: Value, axis: number, ba
 
 lowerMove(tf.GatherV2, ({ params, indices, axis, batch_dims }, hlo) => {
   const along = hlo.axis(hlo.requireInt(axis, "it names an axis"), hlo.rank(params));
-  return gatherAlong(hlo, params, indices, along, tf.batchAxisCount(batch_dims, hlo.rank(indices)));
+  const batch = tf.batchAxisCount(batch_dims, hlo.rank(indices));
+  tf.agreedShape(hlo.shape(params).slice(0, batch), hlo.shape(indices).slice(0, batch), "batch sizes");
+  return gatherAlong(hlo, params, indices, along, batch);
 });
 
 lowerMove(tf.Gather, ({ params, indices }, hlo) => gatherAlong(hlo, params, indices, 0));

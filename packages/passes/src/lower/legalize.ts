@@ -63,6 +63,7 @@ class Legalizer {
   ) {
     this.hlo = new Hlo(this.rewriter, fn.body);
     this.hlo.size.acceptsData = !complete;
+    this.hlo.followsTensorFlow = !complete;
     this.blockers = new Blockers(fn, complete ? program : undefined);
   }
 
@@ -87,7 +88,9 @@ class Legalizer {
 
   private op(op: Operation): void {
     const { definition, regions } = op;
-    if (definition.flow?.kind === "loop" && regions.length) this.takeInitialTypes(op);
+    const isLoop = definition.flow?.kind === "loop" && regions.length > 0;
+    // A loop that may be left as it is must keep a body that is right for every trip.
+    if (isLoop && (this.complete || !op.attributes.has("shape_invariant"))) this.takeInitialTypes(op);
     for (const region of regions) for (const block of region.blocks) this.block(block);
     const isBlocked = this.blockers.reach(op);
     let results = op.results;
@@ -104,6 +107,7 @@ class Legalizer {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.blockers.refuse(op, error, isBlocked);
+      if (isLoop && !this.complete && changesShapes(op)) this.program.report(error.at(op));
     }
   }
 
@@ -203,6 +207,11 @@ class Legalizer {
       });
     }
   }
+}
+
+function changesShapes({ regions }: Operation): boolean {
+  const { arguments: args, terminator } = regions[1].entry;
+  return terminator.operands.some(({ type }, i) => !tf.castCompatible(type, args[i].type));
 }
 
 function unreadableConstant(): never {

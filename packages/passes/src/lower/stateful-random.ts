@@ -1,7 +1,7 @@
 /** Random numbers from the back end's own generator: TensorFlow's distributions, but not its sequence. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { i64, type OpDefinition, type Scalar, type Type, tensorType, unsupported, type Value } from "@passmill/ir";
+import { i32, i64, type OpDefinition, type Scalar, type Type, tensorType, unsupported, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo, limitsOf } from "./builder.ts";
 import { erfinv } from "./error-functions.ts";
 import { gatherAlong } from "./gather.ts";
@@ -63,12 +63,20 @@ lowerUnseeded(tf.Multinomial, ({ logits, num_samples }, hlo, { result }) => {
   return sampleClasses(hlo, logits, between(hlo, sizes, 0, 1, accumulatorOf(logits.element)), result.element);
 });
 
-// Rows are sorted by random keys. Keys of 64 bits make the ties, which would keep their order, too rare to matter.
+/** Rows that tie keep their order. With n^3 keys to draw from, the chance of any tie among n rows is below 1 / 2n. */
+function wordsPerKey(rows: Size): number {
+  return Math.ceil((3 * Math.log2(typeof rows === "number" ? rows : 2 ** 31)) / 32);
+}
+
+// Rows are sorted by random keys, one word of 32 bits after another, which every back end can draw.
 lowerUnseeded(tf.RandomShuffle, ({ value }, hlo) => {
   const [count = 1] = hlo.sizes(value);
   if (count === 1 || hlo.shape(value).includes(0)) return value;
   const isVector = hlo.rank(value) === 1;
-  const inputs = [between(hlo, [count], ...limitsOf(i64), i64), isVector ? value : hlo.iota([count], 0)];
-  const [, shuffled] = hlo.sort(inputs, 0, ([a], [b]) => hlo.compare(a, "LT", b));
+  let shuffled = isVector ? value : hlo.iota([count], 0);
+  for (let word = 0; word < wordsPerKey(count); word++) {
+    const keys = between(hlo, [count], ...limitsOf(i32), i32);
+    [, shuffled] = hlo.sort([keys, shuffled], 0, ([a], [b]) => hlo.compare(a, "LT", b));
+  }
   return isVector ? shuffled : gatherAlong(hlo, value, shuffled, 0);
 });

@@ -17,7 +17,7 @@ import {
 } from "@passmill/ir";
 import type { Program } from "../manager/program.ts";
 import { simplifyBranch } from "../simplify/branches.ts";
-import { TypedRewriter } from "../simplify/typed-rewriter.ts";
+import { hasLooseTypes, TypedRewriter } from "../simplify/typed-rewriter.ts";
 import { isCarried } from "./refinements.ts";
 import { isRefinable, type Sweep } from "./sweep.ts";
 
@@ -43,9 +43,19 @@ export function commit(fn: Operation, sweep: Sweep, refinesResults: boolean, pro
     for (const value of [...fn.body.arguments, ...results]) materialize(value, fn, sweep, program);
     for (const [op, taken] of sweep.taken) if (op.block) takeBranch(op, taken, program);
     for (const value of values.declared.keys()) for (const op of [value.op, ...value.users]) dropIdleCast(op);
-  }
+  } else if (refinesResults) separateReturnedCasts(returnsOf(fn)[0], sweep);
   const returned = refinesResults ? returnsOf(fn)[0].operands : undefined;
   setSignature(fn, functionType(typesOf(fn.body.arguments), returned ? typesOf(returned) : signatureOf(fn).results));
+}
+
+/** As in TensorFlow, a refined cast is not shared between the function's result and ops of other dialects. */
+function separateReturnedCasts(end: Operation, { values }: Sweep): void {
+  for (const value of new Set(end.operands)) {
+    const { op, type } = value;
+    if (!op || !tf.Cast.is(op) || (values.declared.get(value) ?? type) === type) continue;
+    if (value.users.every((user) => user === end || hasLooseTypes(user))) continue;
+    value.replaceUsesWith(new Rewriter().before(end).clone(op).result, (user) => user === end);
+  }
 }
 
 export function returnsOf(fn: Operation): Operation[] {

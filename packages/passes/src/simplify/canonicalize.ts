@@ -1,6 +1,15 @@
 /** Applies folders, the ops' own rewrites and the rules of control flow, until nothing changes. */
 
-import { freshStamp, type Operation, type RewriteListener, refusalOf, Trait, type Value } from "@passmill/ir";
+import {
+  CONSTANTS,
+  freshStamp,
+  type Knowledge,
+  type Operation,
+  type RewriteListener,
+  refusalOf,
+  Trait,
+  type Value,
+} from "@passmill/ir";
 import { type Effects, effectsPass } from "../analysis/effects.ts";
 import { option } from "../manager/pass.ts";
 import { simplifyBranch } from "./branches.ts";
@@ -13,15 +22,22 @@ import { forwards, TypedRewriter } from "./typed-rewriter.ts";
 export const canonicalize = effectsPass({
   name: "canonicalize",
   summary: "Folds and simplifies ops and control flow, shares constants, and removes dead code.",
-  options: { "remove-identities": option.flag("Also remove identities, which only mark a place in a graph.") },
+  options: {
+    "remove-identities": option.flag("Also remove identities, which only mark a place in a graph."),
+    "max-range": option.integer("The most elements of a tf.Range that becomes a constant.", 1 << 18),
+  },
   run(fn, program, options, effects) {
-    const counts = simplify(fn, effects, { removeIdentities: options["remove-identities"] });
+    const counts = simplify(fn, effects, {
+      removeIdentities: options["remove-identities"],
+      known: { ...CONSTANTS, maxGenerated: options["max-range"] },
+    });
     for (const [name, count] of Object.entries(counts)) if (count) program.count(name, count);
   },
 });
 
 export interface SimplifyOptions {
   readonly removeIdentities?: boolean;
+  readonly known?: Knowledge;
 }
 
 export type SimplifyCounts = Record<"removed" | "folded" | "shared" | "rewritten", number>;
@@ -125,7 +141,7 @@ class Simplifier implements RewriteListener {
     const { counts, rewriter } = this;
     if (op.has(Trait.Constant)) {
       if (this.constants.share(op, rewriter)) counts.shared++;
-    } else if (!op.isUnused && (foldUses(op, rewriter) || this.bypass(op))) {
+    } else if (!op.isUnused && (foldUses(op, rewriter, this.options.known) || this.bypass(op))) {
       counts.folded++;
       this.urgent.push(op);
       this.enqueue(op);

@@ -1,9 +1,10 @@
 /** Rewrites the ops that update a variable, or read part of it, as whole reads and writes around pure ops. */
 
-import { tf } from "@passmill/dialects";
+import { tf, tf_device } from "@passmill/dialects";
 import {
   constantOf,
   DYNAMIC,
+  floatAttr,
   i32,
   i64,
   type OpDefinition,
@@ -114,15 +115,29 @@ decompose(tf.RngReadAndSkip, ({ resource, alg, delta }, rewriter) => {
   return state;
 });
 
+/** A cluster runs its effects in the order of its ops, so a collective in one needs no variables to order it. */
+function withoutOrderingTokens(op: Operation, rewriter: Rewriter): Value | "kept" {
+  const values = op.operands.filter(({ type }) => !tf.isResource(type));
+  if (values.length === op.operands.length || op.results.length !== 1 || !isInCluster(op)) return "kept";
+  // Without its tokens, only being stateful keeps it in order. TensorFlow spells the default timeout out.
+  const timeout = op.attributes.get("timeout_seconds") ?? floatAttr(0);
+  const attributes = op.attributes.without(["is_stateless", "Nordering_token"]).with("timeout_seconds", timeout);
+  return rewriter.createRaw(op.definition, values, [op.result.type], attributes).result;
+}
+
+function isInCluster({ parent }: Operation): boolean {
+  return parent !== undefined && (tf_device.cluster.is(parent) || isInCluster(parent));
+}
+
 export const decomposeResourceOps = functionPass({
   name: "tf-device-decompose-resource-ops",
   summary: "Rewrites updates and partial reads of variables as whole reads and writes.",
   options: {},
   run(fn, program) {
-    if (![...DECOMPOSITIONS.keys()].some(({ hasOccurred }) => hasOccurred)) return;
+    if (![...DECOMPOSITIONS.keys(), tf.CollectiveReduceV2].some(({ hasOccurred }) => hasOccurred)) return;
     const rewriter = new Rewriter();
     fn.walk((op) => {
-      const build = DECOMPOSITIONS.get(op.definition);
+      const build = tf.CollectiveReduceV2.is(op) ? withoutOrderingTokens : DECOMPOSITIONS.get(op.definition);
       if (!build) return;
       const refusal = refusalOf(() => {
         const result = build(op, rewriter.before(op));
