@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { crc32 } from "node:zlib";
 import { PassmillClient } from "@passmill/api/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BROKEN, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
@@ -50,7 +51,7 @@ test.each([undefined, "application/x-www-form-urlencoded", "application/json", "
     });
     const output = await (await fetch(`${url}/v1/jobs/${id}/output`)).text();
     expect(output).toContain("@main");
-    expect(job.outputs).toEqual([{ extension: ".mlir", size: output.length }]);
+    expect(job.outputs).toEqual([{ extension: ".mlir", size: output.length, crc32: crc32(output) }]);
   },
 );
 

@@ -35,7 +35,7 @@ export interface OutputFile {
   /** With its dot. */
   readonly extension: string;
   readonly size: number;
-  /** Of the file's bytes, weights included. */
+  /** Of the file's bytes, weights included. Absent if the job stayed clear of the cache. */
   readonly crc32?: number;
 }
 

@@ -64,6 +64,8 @@ export interface CompileOutcome {
   readonly journal: Uint8Array | undefined;
   /** The output files in compact form, with handles into the input in place of weights: see `CompactResult`. */
   readonly result: Uint8Array | undefined;
+  /** The CRC-32 of each of those files, by extension. Absent if the cache is off. */
+  readonly checksums?: Readonly<Record<string, number>>;
   /** After an internal error in a pass: the module that the pass was given, in the form of `result`. */
   readonly reproducer?: Uint8Array;
 }

@@ -94,7 +94,7 @@ export class JobRunner {
       startedAt: new Date(started).toISOString(),
       finishedAt: new Date().toISOString(),
       diagnostics: outcome.diagnostics,
-      outputs: outcome.result ? filesOf(new CompactResult(outcome.result)) : [],
+      outputs: outcome.result ? filesOf(new CompactResult(outcome.result), outcome) : [],
       compilation: {
         compiler: this.cache.compiler,
         queuedMilliseconds: started - created,
@@ -111,6 +111,10 @@ export class JobRunner {
   }
 }
 
-function filesOf(result: CompactResult): OutputFile[] {
-  return result.extensions.map((extension) => ({ extension, size: result.byteLength(extension) }));
+function filesOf(result: CompactResult, { checksums }: CompileOutcome): OutputFile[] {
+  return result.extensions.map((extension) => ({
+    extension,
+    size: result.byteLength(extension),
+    crc32: checksums?.[extension],
+  }));
 }

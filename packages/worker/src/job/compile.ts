@@ -20,7 +20,7 @@ import { Recorder } from "../record/recorder.ts";
 import { packResult, type Segment } from "../record/result.ts";
 import { diagnose } from "./diagnosis.ts";
 import { Input } from "./input.ts";
-import { assemble, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
+import { assemble, Checksums, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
 import { partition } from "./partition.ts";
 import { inReadingOrder } from "./reading-order.ts";
 import { reproducerOf } from "./reproducer.ts";
@@ -193,6 +193,8 @@ class Job {
     const { path, outputStem, options } = this.task;
     const [{ succeeded, variables }] = shares;
     let result: Uint8Array | undefined;
+    // A job that stays clear of the cache hashes no weights at all.
+    const checksums = options.cache === false ? undefined : new Checksums();
     if (program && succeeded) {
       const files = new Map([
         [
@@ -204,7 +206,8 @@ class Job {
         ],
       ]);
       if (variables) files.set(".safetensors", variables);
-      if (outputStem !== undefined) writeFiles(files, outputStem, path);
+      if (outputStem !== undefined) writeFiles(files, outputStem, path, checksums);
+      else checksums?.addFiles(files, path);
       result = packResult(files);
     }
     const parts = shares.flatMap((share) => share.journal ?? []);
@@ -219,6 +222,7 @@ class Job {
       opsAfter: shares.reduce((sum, share) => sum + share.opsAfter, 0),
       journal: parts.length ? packContainer<JournalHeader>(JOURNAL, { recorded: options.record }, parts) : undefined,
       result,
+      checksums: checksums?.values,
     };
   }
 }

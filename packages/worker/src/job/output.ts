@@ -2,6 +2,7 @@
 
 import { closeSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { crc32 } from "node:zlib";
 import { FileSink, type Operation, printTo, type Sink, symbolName, Trait, type WeightHandle } from "@passmill/ir";
 import { ENTRY, type Program } from "@passmill/passes";
 import { filePieces, type OutputFiles, type Segment, weightSegment } from "../record/result.ts";
@@ -56,15 +57,34 @@ export function assemble({ module, symbols }: Program, printed: PrintedFunctions
   ];
 }
 
+/** By extension, the CRC-32 of each file, by which two runs' outputs are compared once their inputs are gone. */
+export class Checksums {
+  readonly values: Record<string, number> = {};
+
+  add(extension: string, piece: Uint8Array): void {
+    // Given no memory to read, zlib answers with its initial value.
+    if (piece.length) this.values[extension] = crc32(piece, this.values[extension]);
+  }
+
+  /** For files that are not written. */
+  addFiles(files: OutputFiles, inputPath: string): void {
+    for (const [extension, segments] of files)
+      for (const piece of filePieces(segments, inputPath)) this.add(extension, piece);
+  }
+}
+
 /** Each file appears whole or not at all, and the module last, so that it never stands without its variables. */
-export function writeFiles(files: OutputFiles, stem: string, inputPath: string): void {
+export function writeFiles(files: OutputFiles, stem: string, inputPath: string, checksums?: Checksums): void {
   mkdirSync(dirname(stem), { recursive: true });
   for (const [extension, segments] of [...files].reverse()) {
     const draft = `${stem}${extension}.${process.pid}.tmp`;
     const descriptor = openSync(draft, "w");
     try {
       const sink = new FileSink(descriptor);
-      for (const piece of filePieces(segments, inputPath)) sink.bytes(piece);
+      for (const piece of filePieces(segments, inputPath)) {
+        checksums?.add(extension, piece);
+        sink.bytes(piece);
+      }
       renameSync(draft, stem + extension);
     } catch (error) {
       rmSync(draft, { force: true });
