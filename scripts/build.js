@@ -1,6 +1,7 @@
 // Bundles the command, and what its threads and processes run. Loading a few files starts several times sooner than
 // loading the sources.
 
+import { isAscii } from "node:buffer";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -43,13 +44,39 @@ const asModules = {
   },
 };
 
+const asCommonJs = {
+  ...common,
+  outdir,
+  outExtension: { ".js": ".cjs" },
+  format: "cjs",
+  define: { ...common.define, "import.meta.url": "__filename", "import.meta.dirname": "__dirname" },
+};
+
+/** As `loadCached` takes them. */
+const asScripts = {
+  ...asCommonJs,
+  minifyWhitespace: true,
+  legalComments: "none",
+  banner: { js: "(function (module, require, __filename, __dirname) {" },
+  footer: { js: "})" },
+};
+
+/** The bundle of `passmill compile` never runs the others. */
+const withoutOtherCommands = {
+  name: "without-other-commands",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/commands\// }, ({ path }) =>
+      path.endsWith("/compile.ts") ? undefined : { external: true },
+    );
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
 await Promise.all([
   build({
     ...asModules,
     entryPoints: {
-      main: "packages/cli/src/main.ts",
-      thread: "packages/worker/src/thread-entry.ts",
+      program: "packages/cli/src/program.ts",
       "cached-script": "packages/worker/src/cached-script.ts",
       isolated: "packages/worker/src/isolated.ts",
       "worker-process": "packages/cli/src/farm/worker-process.ts",
@@ -60,15 +87,17 @@ await Promise.all([
   // On its own, since sharing code would split the command into more files.
   build({ ...asModules, entryPoints: { library: "packages/cli/src/library/index.ts" }, outdir }),
   build({
-    ...common,
+    ...asCommonJs,
+    entryPoints: { main: "packages/cli/src/main.ts", thread: "packages/worker/src/thread-entry.ts" },
+  }),
+  build({ ...asScripts, entryPoints: { compile: "packages/cli/src/program.ts" }, plugins: [withoutOtherCommands] }),
+  build({
+    ...asScripts,
     entryPoints: {
       compiler: "packages/worker/src/thread.ts",
       opt: "packages/cli/src/commands/opt.ts",
       "in-process": "packages/cli/src/library/in-process.ts",
     },
-    outdir,
-    outExtension: { ".js": ".cjs" },
-    format: "cjs",
   }),
   build({
     absWorkingDir: root,
@@ -82,9 +111,16 @@ await Promise.all([
   }),
 ]);
 
+for (const name of readdirSync(outdir).filter((it) => it.endsWith(".cjs"))) {
+  if (!isAscii(readFileSync(join(outdir, name))))
+    throw new Error(`${name} is not in ASCII: escape its regular expressions`);
+}
+
 // V8 caches the bytecode of the functions that have run, so run the compiler on each kind of input first.
 const { loadCached } = await import(pathToFileURL(join(outdir, "cached-script.js")));
-const [compiler, opt] = ["compiler.cjs", "opt.cjs"].map((name) => loadCached(join(outdir, name)));
+const [compiler, opt, compile] = ["compiler.cjs", "opt.cjs", "compile.cjs"].map((name) =>
+  loadCached(join(outdir, name)),
+);
 const scratch = join(outdir, "scratch.mlir");
 const examples = readdirSync(join(root, "examples")).map((name) => `examples/${name}`);
 for (const model of [...examples.filter((name) => name.endsWith(".mlir")), "packages/importer/test/models/counter"]) {
@@ -93,5 +129,9 @@ for (const model of [...examples.filter((name) => name.endsWith(".mlir")), "pack
   if (model.endsWith(".mlir")) opt.exports.opt([task.path, "--canonicalize", "-o", scratch]);
 }
 rmSync(scratch, { force: true });
-compiler.saveCache();
-opt.saveCache();
+// With no -o the command stops before it starts threads, which would change V8's flags.
+const { error } = console;
+console.error = () => {};
+await compile.exports.run(["compile", "examples"]);
+console.error = error;
+for (const script of [compiler, opt, compile]) script.saveCache();

@@ -1,2 +1,3 @@
 #!/usr/bin/env node
-import "../dist/main.js";
+// CommonJS, since Node takes 15 ms to start its loader of modules.
+require("../dist/main.cjs");

@@ -1,17 +1,30 @@
-/** The `passmill` command. Only the code of the subcommand that is asked for is loaded, to keep start-up short. */
+/** The `passmill` command. The two that are run most, and for the shortest time, start from cached bytecode. */
 
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { loadCached } from "@passmill/worker/cached-script";
 import { tuneForShortRun } from "@passmill/worker/tuning";
 
-const args = process.argv.slice(2);
-const optArgs = args[0] === "opt" ? args.slice(1) : args.join(" ") === "help opt" ? ["--help"] : undefined;
+type Program = typeof import("./program.ts");
 
-if (optArgs) {
-  const { opt } = loadCached<typeof import("./commands/opt.ts")>(join(import.meta.dirname, "opt.cjs")).exports;
-  tuneForShortRun(1);
-  process.exitCode = opt(optArgs);
-} else {
-  const { run } = await import("./program.ts");
-  process.exitCode = await run(args);
+const bundle = (name: string): string => join(import.meta.dirname, name);
+
+async function main(args: string[]): Promise<number> {
+  const optArgs = args[0] === "opt" ? args.slice(1) : args.join(" ") === "help opt" ? ["--help"] : undefined;
+  if (optArgs) {
+    const { opt } = loadCached<typeof import("./commands/opt.ts")>(bundle("opt.cjs")).exports;
+    tuneForShortRun(1);
+    return opt(optArgs);
+  }
+  const program: Program =
+    args[0] === "compile"
+      ? loadCached<Program>(bundle("compile.cjs")).exports
+      : await import(pathToFileURL(bundle("program.js")).href);
+  return program.run(args);
 }
+
+// The status of a command that never ends, as Node gives for a module that waits for ever.
+process.exitCode = 13;
+main(process.argv.slice(2)).then((status) => {
+  process.exitCode = status;
+});

@@ -5,6 +5,7 @@
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { Script } from "node:vm";
 
 export interface CachedScript<Exports> {
@@ -13,16 +14,18 @@ export interface CachedScript<Exports> {
   saveCache(): void;
 }
 
-/** V8 ignores a cache that another release of it wrote, or one with other flags. */
+/**
+ * The file is in ASCII, and is a function of `module`, `require`, `__filename` and `__dirname`.
+ * V8 ignores a cache that another release of it wrote, or one with other flags.
+ */
 export function loadCached<Exports>(path: string): CachedScript<Exports> {
   const cache = `${path}.cache`;
-  const source = `(function (module, require) {${readFileSync(path, "utf8")}\n})`;
-  const script = new Script(source, {
+  const script = new Script(readFileSync(path, "latin1"), {
     filename: path,
     cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
   });
   const module: { exports?: Exports } = {};
-  script.runInThisContext()(module, createRequire(path));
+  script.runInThisContext()(module, createRequire(path), path, dirname(path));
   if (!module.exports) throw new Error(`${path} exports nothing`);
   return { exports: module.exports, saveCache: () => writeFileSync(cache, script.createCachedData()) };
 }

@@ -50,6 +50,7 @@ export class CompilePool {
       : { plugins };
     this.piscina = new Piscina({
       filename: createRequire(import.meta.url).resolve("@passmill/cli/thread"),
+      name: "runTask",
       // Threads stay, and so does the code that V8 has optimised in them.
       minThreads: idleMs ? 0 : threads,
       maxThreads: threads,

@@ -22,6 +22,6 @@ const { loading, threads = 1, plugins = [] }: ThreadData = workerData ?? {};
 compiler.exports.installPlugins(plugins);
 if (loading && Atomics.sub(loading, 0, 1) === 1) tuneForShortRun(threads);
 
-export default function runTask({ name, input }: { name: keyof ThreadTasks; input: unknown }): unknown {
+export function runTask({ name, input }: { name: keyof ThreadTasks; input: unknown }): unknown {
   return compiler.exports[name](input);
 }
