@@ -1,15 +1,38 @@
 /** Reports and comparisons. They need a store and a reader, and no queue. */
 
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
-import { compareReports, differenceOf, StoreRuns } from "@passmill/triage";
+import {
+  type Answer,
+  compareReports,
+  DEFAULT_DIFFS,
+  differenceOf,
+  explain,
+  type ReportFormat,
+  render,
+  StoreRuns,
+} from "@passmill/triage";
 import type { CompileStore, JobSource } from "@passmill/worker";
+import type { FastifyReply } from "fastify";
 import { BatchParams } from "./batch-schemas.ts";
 import { PROBLEMS } from "./schemas.ts";
-import { ComparisonAnswer, DifferenceSchema, FormatQuery, PairParams, ReportAnswer } from "./triage-schemas.ts";
+import {
+  ComparisonAnswer,
+  DifferenceSchema,
+  FormatQuery,
+  MEDIA_TYPES,
+  PairParams,
+  ReportAnswer,
+} from "./triage-schemas.ts";
 
 export interface TriageServices {
   readonly store: CompileStore;
   readonly reader: JobSource;
+}
+
+function sendFile(reply: FastifyReply, answer: Answer, format: ReportFormat): FastifyReply {
+  // The page has a policy of its own. This one keeps it apart from the dashboard's origin, which holds the token.
+  reply.header("content-security-policy", "sandbox allow-scripts");
+  return reply.type(`${MEDIA_TYPES[format]}; charset=utf-8`).send(render(answer, format));
 }
 
 export const triageRoutes: FastifyPluginAsyncTypebox<TriageServices> = async (app, { store, reader }) => {
@@ -27,7 +50,10 @@ export const triageRoutes: FastifyPluginAsyncTypebox<TriageServices> = async (ap
         response: { 200: ReportAnswer, ...PROBLEMS },
       },
     },
-    ({ params: { id } }) => runs.report(id),
+    async ({ params: { id }, query: { format = "json" } }, reply) => {
+      const report = await runs.report(id);
+      return format === "json" ? report : sendFile(reply, report, format);
+    },
   );
 
   app.get(
@@ -41,7 +67,12 @@ export const triageRoutes: FastifyPluginAsyncTypebox<TriageServices> = async (ap
         response: { 200: ComparisonAnswer, ...PROBLEMS },
       },
     },
-    async ({ params: { id, other } }) => compareReports(await runs.report(id), await runs.report(other)),
+    async ({ params: { id, other }, query: { format = "json" } }, reply) => {
+      const comparison = compareReports(await runs.report(id), await runs.report(other));
+      return format === "json"
+        ? comparison
+        : sendFile(reply, await explain(comparison, [reader, reader], DEFAULT_DIFFS), format);
+    },
   );
 
   app.get(

@@ -56,7 +56,7 @@ export function label(text: string, earlier: Readonly<Record<string, string>> = 
   return { ...earlier, [key]: value };
 }
 
-function httpUrl(text: string): string {
+export function httpUrl(text: string): string {
   if (/^https?:\/\//.test(text) && URL.canParse(text)) return text;
   throw new InvalidArgumentError("Expected a URL such as http://localhost:7878.");
 }

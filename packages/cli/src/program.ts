@@ -21,6 +21,7 @@ import {
   storeFlag,
   threadsFlag,
 } from "./flags.ts";
+import { addReviewFlags, addTriageCommands } from "./triage/flags.ts";
 import { COMPILER } from "./version.ts";
 
 /** Returns the exit status. */
@@ -41,7 +42,7 @@ export async function run(args: readonly string[]): Promise<number> {
       "where to write NAME.mlir, and NAME.safetensors for written variables or external weights",
     );
   for (const flag of compileOptionFlags()) compile.addOption(flag);
-  compile
+  addReviewFlags(compile)
     .addOption(threadsFlag())
     .addOption(jobTimeoutFlag())
     .addOption(jobMemoryFlag())
@@ -49,7 +50,13 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(storeFlag())
     .addOption(serverFlag("compile on this farm, with its threads and its store"))
     .addOption(
-      new Option("--detach", "with --server, print the batch's id and leave it to `attach`").conflicts("output"),
+      new Option("--detach", "with --server, print the batch's id and leave it to `attach`").conflicts([
+        "output",
+        "report",
+        "expect",
+        "update",
+        "subset",
+      ]),
     )
     .option("--label <key=value>", "label the run, as in branch=main; may be repeated", label)
     .addOption(
@@ -60,7 +67,10 @@ export async function run(args: readonly string[]): Promise<number> {
       ]),
     )
     .addOption(jsonFlag("print the jobs as JSON in place of the table"))
-    .addHelpText("after", "\nExit status: 0 if all compiled, 1 if a model failed, 2 for usage or infrastructure.")
+    .addHelpText(
+      "after",
+      "\nExit status: 0 if all compiled, 1 if a model failed or is not as --expect says, 2 for usage or infrastructure.",
+    )
     .action(async (inputs, flags) => {
       status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(compile));
     });
@@ -90,7 +100,7 @@ export async function run(args: readonly string[]): Promise<number> {
       .addOption(serverFlag("the farm").makeOptionMandatory())
       .addOption(jsonFlag("print JSON"));
   const batches = () => import("./commands/batches.ts");
-  batchCommand("attach", "wait for a batch on a farm, and download its outputs")
+  addReviewFlags(batchCommand("attach", "wait for a batch on a farm, and download its outputs"))
     .requiredOption("-o, --output <dir>", "where to write them")
     .action(async (id, flags) => {
       status = await (await batches()).attach(id, flags);
@@ -101,6 +111,10 @@ export async function run(args: readonly string[]): Promise<number> {
   batchCommand("retry", "run a batch's failed and cancelled jobs again, and print the new batch's id").action(
     async (id, flags) => (await batches()).retry(id, flags),
   );
+
+  addTriageCommands(program, (result) => {
+    status = result;
+  });
 
   program
     .command("show")

@@ -173,6 +173,9 @@ test("the OpenAPI page describes every route, and its assets are served", async 
   ];
   const routes = [
     ...["", "/{id}", "/{id}/jobs", "/{id}/events", "/{id}/cancel", "/{id}/retry"].map((route) => `/v1/batches${route}`),
+    "/v1/batches/{id}/report",
+    "/v1/batches/{id}/compare/{other}",
+    "/v1/jobs/{id}/compare/{other}",
     "/healthz",
     "/readyz",
     "/metrics",

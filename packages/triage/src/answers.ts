@@ -18,6 +18,9 @@ export type Stage = (typeof STAGES)[number];
 export const OUTCOMES = ["compiled", "failed", "fault", "cancelled", "pending"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+export const hasVerdict = ({ outcome }: { readonly outcome: Outcome }): boolean =>
+  outcome === "compiled" || outcome === "failed";
+
 export type Run = Pick<BatchRecord, "id" | "createdAt" | "labels">;
 
 export interface ModelResult {
@@ -198,4 +201,41 @@ export interface Difference {
   readonly diff: string;
   /** The ops whose counts differ after each job's last pass. */
   readonly ops: readonly (Totals & { readonly op: string })[];
+}
+
+/** For how many of a comparison's models the difference is found, unless the user says otherwise. */
+export const DEFAULT_DIFFS = 10;
+
+export interface ModelDifference extends Difference {
+  readonly name: string;
+}
+
+/** A comparison, with the differences of its gravest changes. */
+export interface ExplainedComparison extends Comparison {
+  readonly differences: readonly ModelDifference[];
+}
+
+/** How a model departs from what is expected of it. The gravest first; all but the last turn the gate red. */
+export const SURPRISE_KINDS = ["undecided", "broke", "new-failure", "blockers", "fixed", "missing", "new"] as const;
+export type SurpriseKind = (typeof SURPRISE_KINDS)[number];
+
+export interface Surprise {
+  readonly name: string;
+  readonly kind: SurpriseKind;
+  /** Blockers, which are none for a model that compiles. Absent if the file does not list the model. */
+  readonly expected?: readonly string[];
+  /** Absent if the run has no verdict on it. */
+  readonly actual?: readonly string[];
+}
+
+/** A run, held against expected outcomes. */
+export interface Gate {
+  readonly passed: boolean;
+  readonly knownFailures: number;
+  /** By kind, and then by name. */
+  readonly surprises: readonly Surprise[];
+}
+
+export interface GatedReport extends Report {
+  readonly gate?: Gate;
 }

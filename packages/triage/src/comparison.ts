@@ -5,6 +5,7 @@ import {
   CHANGE_KINDS,
   type ChangeKind,
   type Comparison,
+  hasVerdict,
   type Ingredient,
   type ModelChange,
   type ModelResult,
@@ -89,7 +90,7 @@ function changeOf(pair: Pair, drift: number): ModelChange | undefined {
 }
 
 function verdictChange([before, after]: Pair, isRepeat: boolean): ChangeKind | undefined {
-  if ([before, after].some(({ outcome }) => outcome !== "compiled" && outcome !== "failed")) return "undecided";
+  if (!hasVerdict(before) || !hasVerdict(after)) return "undecided";
   if (before.outcome !== after.outcome) return after.outcome === "failed" ? "broke" : "fixed";
   if (after.outcome === "failed")
     return before.blockers.join("\n") === after.blockers.join("\n") ? undefined : "blockers";

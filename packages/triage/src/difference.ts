@@ -1,12 +1,12 @@
 /** The first pass at which two jobs differ. It asks only what any source of jobs answers, so they may be in two places. */
 
 import type { Job, JobSource, OpCounts, PassStats } from "@passmill/worker";
-import type { Difference, PassPlace } from "./answers.ts";
+import type { ChangeKind, Comparison, Difference, ExplainedComparison, ModelDifference, PassPlace } from "./answers.ts";
 import { areSameOutputs } from "./comparison.ts";
 import { compareIr, diffIr, type Units, unitsOf } from "./ir-diff.ts";
 import { alphabetical } from "./words.ts";
 
-export interface JobPlace {
+interface JobPlace {
   readonly source: JobSource;
   readonly id: string;
 }
@@ -72,6 +72,28 @@ export async function differenceOf(before: JobPlace, after: JobPlace): Promise<D
   a.finish();
   b.finish();
   return { diff: "", ...parting, ops: opChanges(a, b) };
+}
+
+/** The changes that passes can explain. */
+const EXPLAINED: readonly ChangeKind[] = ["broke", "fixed", "blockers", "output"];
+
+/** Adds the differences of the first `limit` such changes. Each costs the reading of two journals. */
+export async function explain(
+  comparison: Comparison,
+  sources: readonly [JobSource, JobSource],
+  limit: number,
+): Promise<ExplainedComparison> {
+  const differences: ModelDifference[] = [];
+  for (const { name, before, after } of comparison.changes
+    .filter(({ kind }) => EXPLAINED.includes(kind))
+    .slice(0, limit)) {
+    if (!before || !after) continue;
+    differences.push({
+      name,
+      ...(await differenceOf({ source: sources[0], id: before.job }, { source: sources[1], id: after.job })),
+    });
+  }
+  return { ...comparison, differences };
 }
 
 function opChanges(a: Walk, b: Walk): Difference["ops"] {

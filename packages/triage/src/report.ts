@@ -4,6 +4,7 @@ import {
   ANSWER_VERSION,
   type Blocker,
   type Cause,
+  hasVerdict,
   type ModelResult,
   type PassTime,
   type Report,
@@ -46,7 +47,7 @@ export function reportOf({ id, createdAt, labels }: Run, unsorted: readonly Find
     ),
     cache: {
       hits: howMany(({ cached }) => cached),
-      lookups: howMany(({ outcome, options }) => ["compiled", "failed"].includes(outcome) && options.cache !== false),
+      lookups: howMany((model) => hasVerdict(model) && model.options.cache !== false),
     },
     milliseconds: rounded(times.reduce((sum, { milliseconds }) => sum + milliseconds, 0)),
     slowestModels: slowest(times),

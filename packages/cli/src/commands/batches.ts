@@ -7,9 +7,10 @@ import { type BatchChoices, refusalOf, submitBatch } from "../compile/farm-backe
 import { FarmLink } from "../compile/farm-link.ts";
 import { largestFirst, type Model } from "../compile/inputs.ts";
 import type { Order } from "../compile/orders.ts";
-import { compileInto } from "../compile/run.ts";
+import { compileInto, reviewFor } from "../compile/run.ts";
 import { clientOf } from "../farm/client.ts";
 import { print, printJson } from "../terminal/stdout.ts";
+import type { ReviewFlags } from "../triage/review.ts";
 
 export interface BatchFlags {
   readonly server: string;
@@ -40,7 +41,11 @@ export async function detach(orders: readonly Order[], choices: BatchChoices, fl
 }
 
 /** Returns the exit status. An interruption leaves the batch running. */
-export async function attach(id: string, flags: BatchFlags & { readonly output: string }): Promise<number> {
+export async function attach(
+  id: string,
+  flags: BatchFlags & ReviewFlags & { readonly output: string },
+): Promise<number> {
+  const review = await reviewFor(flags, []);
   const link = await FarmLink.open(flags.server);
   const models: Model[] = [];
   for (let cursor: string | undefined, isFirst = true; isFirst || cursor; isFirst = false) {
@@ -55,7 +60,7 @@ export async function attach(id: string, flags: BatchFlags & { readonly output: 
     conclude: () => link.persist(() => link.client.batch(id)),
     close: async () => link.close(),
   };
-  return compileInto(models, backend, flags);
+  return compileInto(models, backend, { ...flags, review });
 }
 
 export async function cancel(id: string, { server, json }: BatchFlags): Promise<void> {

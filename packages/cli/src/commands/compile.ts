@@ -7,9 +7,10 @@ import { CommandError, EXIT } from "../command-error.ts";
 import type { Model } from "../compile/inputs.ts";
 import { LocalBackend } from "../compile/local-backend.ts";
 import { findOrders } from "../compile/orders.ts";
-import { compileInto } from "../compile/run.ts";
+import { compileInto, reviewFor } from "../compile/run.ts";
+import type { ReviewFlags } from "../triage/review.ts";
 
-export interface CompileFlags {
+export interface CompileFlags extends ReviewFlags {
   readonly output?: string;
   readonly store: string;
   readonly threads?: number;
@@ -45,6 +46,7 @@ export async function compile(
   }
   if (output === undefined) throw new CommandError("say where the outputs go, with -o or --output");
   const orders = await findOrders(inputs, [output, store], options);
+  const review = await reviewFor(flags, inputs);
   const limits = { seconds: flags.jobTimeout && flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
   const plugins = flags.plugin && (await import("../plugins.ts")).loadPlugins(flags.plugin);
   const backend = server
@@ -54,7 +56,7 @@ export async function compile(
         new CompilePool(flags.threads ?? usefulThreads(orders), { shortLived: true, plugins, ...limits }),
         labels,
       );
-  return compileInto(orders, backend, { output, json });
+  return compileInto(orders, backend, { output, json, review });
 }
 
 function usefulThreads(models: readonly Model[]): number {

@@ -6,17 +6,24 @@ import { INFRASTRUCTURE_FAULT, type Job } from "@passmill/worker";
 import { CommandError, EXIT } from "../command-error.ts";
 import { stopSignal } from "../signals.ts";
 import { print, printJson } from "../terminal/stdout.ts";
+import type { Review, ReviewFlags } from "../triage/review.ts";
 import type { Backend } from "./backend.ts";
 import { largestFirst, type Model } from "./inputs.ts";
 import { OutputFolder } from "./output-folder.ts";
 import { startProgress } from "./progress.ts";
 import { type Compiled, summaryJson, summaryText } from "./summary.ts";
 
+/** A compile that has none of these flags loads none of their code. */
+export async function reviewFor(flags: ReviewFlags, inputs: readonly string[]): Promise<Review | undefined> {
+  const isAsked = flags.report || flags.expect !== undefined || flags.update || flags.subset;
+  return isAsked ? (await import("../triage/review.ts")).prepareReview(flags, inputs) : undefined;
+}
+
 /** Closes the backend, and returns the exit status. */
 export async function compileInto<M extends Model>(
   models: readonly M[],
   backend: Backend<M>,
-  flags: { readonly output: string; readonly json?: boolean },
+  flags: { readonly output: string; readonly json?: boolean; readonly review?: Review },
 ): Promise<number> {
   let folder: OutputFolder | undefined;
   let results: Compiled[] | NodeJS.Signals;
@@ -32,9 +39,15 @@ export async function compileInto<M extends Model>(
   if (typeof results === "string") process.exit(128 + constants.signals[results]);
 
   const milliseconds = performance.now();
-  if (flags.json) await printJson(summaryJson(run?.id, results, milliseconds));
-  else await print(summaryText(run?.id, results, flags.output, milliseconds));
-  return results.reduce<number>((worst, { job }) => Math.max(worst, exitStatusOf(job)), EXIT.success);
+  const verdict = flags.review?.(
+    run,
+    results.map(({ job }) => job),
+  );
+  if (flags.json) await printJson({ gate: verdict?.gate, ...summaryJson(run?.id, results, milliseconds) });
+  else await print(summaryText(run?.id, results, flags.output, milliseconds) + (verdict?.text ?? ""));
+  return (
+    verdict?.status ?? results.reduce<number>((worst, { job }) => Math.max(worst, exitStatusOf(job)), EXIT.success)
+  );
 }
 
 /** The results in the order of `models`, or the signal that interrupted them. */
