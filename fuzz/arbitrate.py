@@ -45,6 +45,8 @@ def arbitrate(request: dict, task: dict) -> dict:
     for wrong in task["wrong"]:
         result, run = main.results[wrong["result"]], wrong["run"]
         answer = {"op": result.node.op, "how": wrong["how"], "listing": listing(main, [result], run)}
+        if result.node.is_exact:
+            return answer
         # XLA rewrites ops on constants, but TensorFlow folds those that have only constants with its CPU kernels.
         disputed = disagreement(main, result, run, ("Placeholder",)) or disagreement(
             main, result, run, ("Placeholder", "Const")

@@ -8,7 +8,7 @@ import numpy as np
 import kernels
 from elements import ALL, INDICES, draw
 from graph import Function, Node, Value, needed
-from precision import MOVES, Sample, Unfit, apply
+from precision import MOVES, Precision, Sample, Unfit, apply
 from recipe import PRECISIONS, Recipe
 
 MAX_RANK = 5
@@ -148,8 +148,11 @@ class Builder:
     def op(self, op: str, *operands, **attrs) -> Value:
         return self.ops(op, *operands, **attrs)[0]
 
-    def ops(self, op: str, *operands, kernel: Callable = kernels.run, **attrs) -> list[Value]:
+    def ops(self, op: str, *operands, kernel: Callable = kernels.run, exact: bool = False, **attrs) -> list[Value]:
+        """An `exact` op must round as its CPU kernel does, whatever TensorFlow's own XLA path gives."""
         precision = PRECISIONS.get(op, MOVES)
+        if exact:
+            precision = Precision(continuous=False, finite=True, defined=precision.defined)
 
         def on_arrays(arrays: list) -> list:
             rest = iter(arrays)
@@ -158,7 +161,9 @@ class Builder:
                 raise Unfit
             return kernel(op, grouped, attrs)
 
-        return self.node(op, list(operands), attrs, lambda samples: apply(on_arrays, samples, precision))
+        results = self.node(op, list(operands), attrs, lambda samples: apply(on_arrays, samples, precision))
+        results[0].node.is_exact = exact
+        return results
 
     def node(self, op: str, operands: list, attrs: dict, evaluate: Callable) -> list[Value]:
         node = Node(f"n{next(self.names):03}", op, operands, attrs, evaluate)

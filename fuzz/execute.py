@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 # The programs are tiny, so only compile time counts. Excess precision would skip the roundings of narrow floats.
-os.environ["XLA_FLAGS"] = (
+os.environ.setdefault(
+    "XLA_FLAGS",
     "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1 --xla_allow_excess_precision=false"
-    " --xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true"
+    " --xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true",
 )
 
 import jax

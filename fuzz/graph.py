@@ -47,6 +47,7 @@ class Node:
     # From the flattened operands' samples to the results'. Placeholders have none.
     evaluate: Callable[[list[Sample]], list[Sample]] | None
     results: list[Value] = field(default_factory=list)
+    is_exact: bool = False
 
     @property
     def inputs(self) -> list[Value]:

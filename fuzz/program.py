@@ -5,7 +5,9 @@ import numpy as np
 from builder import Builder
 from graph import Function, Node, Value, functions_of, needed
 from recipe import RECIPES
-from recipes import control, elementwise, idioms, image, index, linalg, nn, quantize, random, reduce, shape  # noqa: F401
+from recipes import (  # noqa: F401
+    control, elementwise, idioms, image, index, linalg, nn, quantize, random, reduce, shape, steps,
+)  # fmt: skip
 
 DYNAMIC_SHARE = 0.4
 

@@ -105,6 +105,5 @@ def bincount(b, op):
 
 @recipe("HistogramFixedWidth", replace(JUMPS, finite=True), 0.5)
 def histogram(b, op):
-    """The range's width is a prime, which keeps whole numbers off the bins' edges, where rounding would decide."""
     x, low = b.indices(b.shape(), 9, b.dtype(op), -9), b.between(-6, 0)
-    return b.op(op, x, b.given([low, low + b.choice([7, 11])], x.dtype), b.const(b.between(1, 6)))
+    return b.op(op, x, b.given([low, low + b.between(1, 12)], x.dtype), b.const(b.between(1, 6)))

@@ -126,6 +126,8 @@ export interface OpRules<View> {
   applies?(view: View, op: Operation): readonly Application[];
   /** Rewrites it to a simpler form and says whether it did. The rewriter stands before the op. */
   canonicalize?(view: View, op: Operation, rewriter: Rewriter): boolean;
+  /** The same, for a rewrite that rounds differently. */
+  reround?(view: View, op: Operation, rewriter: Rewriter): boolean;
   /** Its own effects, or "unknown" for any at all. Without this it has only those of its regions and callees. */
   effects?(view: View, op: Operation): readonly Effect[] | "unknown";
 }

@@ -14,8 +14,13 @@ export function weightScale(factors: Float32Array, run: number): WeightScale {
 /** Scales `elements` in place. The first of them is element `start` of the weights. */
 export type Scaler = (start: number, elements: Float32Array) => void;
 
-/** The least number that rounds to infinity in f32. */
-const OVERFLOW = 2 ** 128 - 2 ** 103;
+/** Factors are 0, or lie between this and its reciprocal. */
+export const MAX_FACTOR = 2 ** 32;
+const LEAST_NORMAL = 2 ** -126;
+
+/** A weight that its factor takes into or out of the normal numbers. Its filter has to be left unscaled. */
+export class UnscalableWeight extends RangeError {}
+
 /** The factors are repeated to about this many, so that the inner loop is a long one. */
 const ROW = 1024;
 
@@ -37,28 +42,30 @@ export function scalerOf({ run, factors }: WeightScale): Scaler {
 
 function multiply(elements: Float32Array, first: number, row: Float32Array, phase: number, count: number): void {
   let i = 0;
-  // Four elements to one test for overflow take half the time of the loop below, which takes whatever is left.
+  // Four elements to one test take half the time of the loop below, which takes whatever is left. Those that pass
+  // lie between 2^-94 and 2^10, so they are normal numbers with and without their factors.
   for (let at = first, j = phase; i + 4 <= count; i += 4, at += 4, j += 4) {
     const a = elements[at] * row[j];
     const b = elements[at + 1] * row[j + 1];
     const c = elements[at + 2] * row[j + 2];
     const d = elements[at + 3] * row[j + 3];
-    if (!(a * a + b * b + c * c + d * d < OVERFLOW * OVERFLOW)) break;
+    if (!(a * a + b * b + c * c + d * d < 2 ** 20 && Math.abs(a * b * (c * d)) > 2 ** -64)) break;
     elements[at] = a;
     elements[at + 1] = b;
     elements[at + 2] = c;
     elements[at + 3] = d;
   }
   for (; i < count; i++) {
-    const product = elements[first + i] * row[phase + i];
-    if (Math.abs(product) >= OVERFLOW && Number.isFinite(product)) overflow(elements[first + i], row[phase + i]);
+    const weight = elements[first + i];
+    const factor = row[phase + i];
+    const product = Math.fround(weight * factor);
+    if (isNormal(weight) !== isNormal(product) && factor !== 0)
+      throw new UnscalableWeight(`the weight ${weight} cannot take the factor ${factor}`);
     elements[first + i] = product;
   }
 }
 
-function overflow(weight: number, factor: number): never {
-  throw new RangeError(
-    `the weight ${weight.toPrecision(3)} overflows when the factor ${factor.toPrecision(3)} is folded into it. ` +
-      "Compile with --weights external, which keeps the two apart.",
-  );
+/** Kernels take a subnormal number for zero. */
+function isNormal(x: number): boolean {
+  return Math.abs(x) >= LEAST_NORMAL && Math.abs(x) < Infinity;
 }

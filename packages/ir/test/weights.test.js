@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hexPieces, MemorySource, rawPieces, readWeights, weightScale } from "../src/index.ts";
+import { hexPieces, MemorySource, rawPieces, readWeights, UnscalableWeight, weightScale } from "../src/index.ts";
 import { SEEDED } from "./arbitraries.js";
 
 const bytesOf = (floats) => Buffer.from(floats.buffer);
@@ -32,8 +32,26 @@ test("scaled weights are the same whole, in pieces and in hex", () => {
   fc.assert(fc.property(sizes, agrees), { ...SEEDED, numRuns: 12 });
 });
 
-test("a weight that its factor would make infinite is an error, and one that is infinite already is not", () => {
-  const read = (weight) => readWeights(scaledHandle(Float32Array.of(1, weight, 3, 4, 5), Float32Array.of(2), 1));
-  expect(() => read(3e38)).toThrow(/overflows.*--weights external/);
-  expect(bytesOf(Float32Array.of(2, -Infinity, 6, 8, 10)).equals(read(-Infinity))).toBe(true);
+test("a weight cannot be scaled into or out of the normal numbers, wherever it stands", () => {
+  for (const at of [0, 1, 2, 3, 4]) {
+    const weights = (weight) => Float32Array.of(1, 1, 1, 1, 1).with(at, weight);
+    const read = (weight, factor) => readWeights(scaledHandle(weights(weight), Float32Array.of(factor), 1));
+    for (const [weight, factor] of [
+      [3e38, 2],
+      [2e-38, 0.5],
+      [-1e-30, 2 ** -32],
+      [1e-40, 1024],
+    ]) {
+      expect(() => read(weight, factor)).toThrow(UnscalableWeight);
+    }
+    for (const [weight, factor] of [
+      [-Infinity, 2],
+      [0, 2],
+      [1e-30, 0.5],
+      [3e38, 0],
+      [1e-40, 0.5],
+    ]) {
+      expect(bytesOf(weights(weight).map((it) => it * factor)).equals(read(weight, factor))).toBe(true);
+    }
+  }
 });

@@ -36,6 +36,7 @@ export { structureControlFlow } from "./executor/structure.ts";
 export { executorToFunctional } from "./executor/to-functional.ts";
 export { legalizeTf } from "./lower/legalize.ts";
 export { outlineExpansions } from "./lower/outline.ts";
+export { pinRoundings } from "./lower/pin-roundings.ts";
 export { hloToStablehlo, stablehloToHlo } from "./lower/respell.ts";
 export { legalizeHlo } from "./raise/pass.ts";
 export { shapeInference } from "./shape-inference/pass.ts";

@@ -13,12 +13,14 @@ export interface PipelineOptions {
   readonly inputs?: string;
   readonly bind?: string;
   readonly weights?: "inline" | "external";
+  /** Whether a filter is read before factors are folded into it. If not, printing may throw `UnscalableWeight`. */
+  readonly readsFilters?: boolean;
 }
 
-/** A long range is smaller as an iota than as a constant. */
-const CANONICALIZE = "canonicalize{remove-identities max-range=4096}";
+/** A long range is smaller as an iota than as a constant, and a last bit may decide a floor. */
+const CANONICALIZE = "canonicalize{remove-identities keep-rounding max-range=4096}";
 
-const stagesFor = (isExternal: boolean): readonly string[] => [
+const stagesFor = (isExternal: boolean, readsFilters: boolean): readonly string[] => [
   // Drop what the entry does not reach, so that nothing in it can fail the job.
   "symbol-dce",
   "tf-executor-graph-pruning{prune-main}",
@@ -51,7 +53,7 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
   "tf-shape-inference{specialize}",
   CANONICALIZE,
   // External weights keep the values that the model saved, so that a caller can swap them.
-  ...(isExternal ? [] : ["passmill-fold-into-filters"]),
+  ...(isExternal ? [] : [`passmill-fold-into-filters${readsFilters ? "" : "{unread}"}`]),
   "tf-hoist-loop-invariant{safe}",
   "prune-signatures",
   "symbol-dce",
@@ -61,6 +63,8 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
   "xla-legalize-tf{complete}",
   ...passesAt("after-lowering"),
   "cse",
+  // Last, so that it sees the arithmetic inside lowerings too.
+  "passmill-pin-roundings",
   // A constant that is still there is needed by no lowering, so it is free to become an argument.
   ...(isExternal ? ["passmill-externalize-weights"] : []),
 ];
@@ -68,13 +72,15 @@ const stagesFor = (isExternal: boolean): readonly string[] => [
 const stages = new Map<string, Step[]>();
 
 export function compilePipeline(options: PipelineOptions): Step[] {
-  const { target, signature = "", inputs = "", bind = "", weights = "inline" } = options;
-  const key = `${target} ${weights}`;
+  const { target, signature = "", inputs = "", bind = "", weights = "inline", readsFilters = false } = options;
+  const key = `${target} ${weights} ${readsFilters}`;
   if (!stages.has(key)) {
     const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
     stages.set(
       key,
-      pipelineOf([...stagesFor(weights === "external"), respell, `passmill-finish{target=${target}}`].join(",")),
+      pipelineOf(
+        [...stagesFor(weights === "external", readsFilters), respell, `passmill-finish{target=${target}}`].join(","),
+      ),
     );
   }
   const fix = inputs || bind ? [stepOf(fixInputs, { inputs, bind })] : [];

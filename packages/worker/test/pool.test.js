@@ -280,3 +280,30 @@ test("a filter that carries its factors is the same on any number of threads, an
   const { index } = stats.find(({ name }) => name === "passmill-fold-into-filters");
   expect(JSON.stringify(await three.pool.passDiff(three.journal, index))).toContain("tf.Mul");
 });
+
+test.each([
+  ["overflows", 3e38, 4],
+  ["underflows", 1e-35, 1e-6],
+])("a large filter stays apart from factors under which a weight %s", async (_, weight, factor) => {
+  const hex = (floats) => Buffer.from(floats.buffer).toString("hex").toUpperCase();
+  const tame = new Float32Array(4 * 512).map((_, i) => Math.cos(i));
+  const [row, wide, filter] = ["1x4", "1x512", "4x512"].map((shape) => `tensor<${shape}xf32>`);
+  const layer = (name, weights) => `
+  %w${name} = "tf.Const"() {value = dense<"0x${hex(weights)}"> : ${filter}} : () -> ${filter}
+  %p${name} = "tf.MatMul"(%x, %w${name}) : (${row}, ${filter}) -> ${wide}
+  %${name} = "tf.Mul"(%p${name}, %s) : (${wide}, tensor<f32>) -> ${wide}`;
+  const text = `func.func @main(%x: ${row}) -> (${wide}, ${wide}) {
+  %s = "tf.Const"() {value = dense<${factor.toExponential(1)}> : tensor<f32>} : () -> tensor<f32>
+  ${layer("a", tame.with(777, weight))} ${layer("b", tame)}
+  return %a, %b : ${wide}, ${wide}
+}`;
+  const { diagnostics, read, path, pool } = await compile(text);
+  const output = read(".mlir");
+  expect(diagnostics).toEqual([]);
+  expect(output.includes(hex(tame.with(777, weight)))).toBe(true);
+  expect(output.includes(hex(tame.map((it) => it * Math.fround(factor))))).toBe(true);
+  expect(output.toString().match(/stablehlo.multiply/g)).toHaveLength(1);
+  // A farm's job writes no file, and keeps only the compact result.
+  const { result } = await pool.compile({ path, label: "model.mlir", options: { target: "stablehlo", record: true } });
+  expect(Buffer.concat([...new CompactResult(result).stream(".mlir", path)]).equals(output)).toBe(true);
+});

@@ -86,7 +86,7 @@ function exactReciprocal(divisor: Value, rewriter: Rewriter): Value | undefined 
 
 function simplifyQuotient(op: Operation, rewriter: Rewriter): boolean {
   const [x, divisor] = op.operands;
-  const y = inverseRoot(op, rewriter) ?? (RealDiv.is(op) ? exactReciprocal(divisor, rewriter) : undefined);
+  const y = RealDiv.is(op) ? exactReciprocal(divisor, rewriter) : undefined;
   return y !== undefined && respell(op, rewriter, Mul, { x, y });
 }
 
@@ -96,6 +96,11 @@ function simplifyReciprocal(op: Operation, rewriter: Rewriter): boolean {
   if (inner?.definition !== op.definition || op.result.element.kind !== "integer") return false;
   rewriter.replace(op, inner.operands);
   return true;
+}
+
+function timesInverseRoot(op: Operation, rewriter: Rewriter): boolean {
+  const y = inverseRoot(op, rewriter);
+  return y !== undefined && respell(op, rewriter, Mul, { x: op.operands[0], y });
 }
 
 function simplifyXdivy(op: Operation, rewriter: Rewriter): boolean {
@@ -167,6 +172,7 @@ const DIVIDE: Elementwise = {
   float: (x, y) => x / y,
   neutral: 1,
   simplify: simplifyQuotient,
+  reround: timesInverseRoot,
 };
 const GUARDED: Elementwise = { decisive: { operand: 0, result: 0 }, simplify: dropGuard };
 const REMAINDER: Elementwise = { int: dividing((x, y) => x % y), float: (x, y) => x % y };
@@ -183,7 +189,7 @@ export const FloorMod = binary("FloorMod", REAL, {
 });
 export const DivNoNan = binary("DivNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x / y), ...GUARDED });
 export const MulNoNan = binary("MulNoNan", INEXACT, { float: (x, y) => (y === 0 ? 0 : x * y), ...GUARDED });
-export const Xdivy = binary("Xdivy", INEXACT, { float: (x, y) => (x === 0 ? 0 : x / y), simplify: simplifyXdivy });
+export const Xdivy = binary("Xdivy", INEXACT, { float: (x, y) => (x === 0 ? 0 : x / y), reround: simplifyXdivy });
 export const Xlogy = binary("Xlogy", INEXACT);
 export const Xlog1py = binary("Xlog1py", INEXACT);
 export const NextAfter = binary("NextAfter", Float);

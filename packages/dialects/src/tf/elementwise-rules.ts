@@ -32,6 +32,8 @@ export interface Elementwise extends Kernel {
   readonly decisive?: { readonly operand: number; readonly result: number };
   /** Its `canonicalize` rule. */
   readonly simplify?: (op: Operation, rewriter: Rewriter) => boolean;
+  /** Its `reround` rule. */
+  readonly reround?: (op: Operation, rewriter: Rewriter) => boolean;
 }
 
 /** All that is known of the one shape that the values must have. */
@@ -43,11 +45,12 @@ export function commonShape(values: readonly Value[]): Shape | undefined {
 
 /** The traits and rules of an op whose operands all hold one element type among `kinds`. */
 export function elementwise(kinds: number, spec: Elementwise = {}): OpRules<unknown> & { traits: number } {
-  const { result = (element: Type): Type => element, neutral, commutative, twice, decisive, simplify } = spec;
+  const { result = (element: Type): Type => element, neutral, commutative, twice, decisive, simplify, reround } = spec;
   const folds = spec.int || spec.float;
   return {
     traits: Trait.Elementwise | (commutative ? Trait.Commutative : 0),
     canonicalize: simplify && ((_, op, rewriter) => simplify(op, rewriter)),
+    reround: reround && ((_, op, rewriter) => reround(op, rewriter)),
     infer(_, { operands }) {
       const element = result(commonElement(operands, kinds));
       if (spec.sameShape) return tensorType(commonShape(operands), element);

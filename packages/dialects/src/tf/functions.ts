@@ -29,7 +29,7 @@ function nearest(f: (x: number) => number): Kernel {
 
 export const Exp = unary("Exp", INEXACT, nearest(Math.exp));
 export const Expm1 = unary("Expm1", INEXACT);
-export const Log = unary("Log", INEXACT, { ...nearest(Math.log), simplify: toLog1p });
+export const Log = unary("Log", INEXACT, { ...nearest(Math.log), reround: toLog1p });
 export const Log1p = unary("Log1p", INEXACT, nearest(Math.log1p));
 export const Sin = unary("Sin", INEXACT, nearest(Math.sin));
 export const Cos = unary("Cos", INEXACT, nearest(Math.cos));

@@ -43,6 +43,7 @@ export const inline = modulePass({
       program.synchronize();
       canonicalize.run(program, {
         "remove-identities": false,
+        "keep-rounding": false,
         "max-range": canonicalize.options["max-range"].fallback,
       });
     }

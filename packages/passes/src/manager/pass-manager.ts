@@ -8,6 +8,7 @@ import {
   type Operation,
   Refusal,
   symbolName,
+  UnscalableWeight,
   verify,
 } from "@passmill/ir";
 import type { Step } from "./pipeline.ts";
@@ -76,6 +77,7 @@ function runStep(program: Program, step: Step, depth: number): void {
   try {
     step.pass.run(program, step.options);
   } catch (error) {
+    if (error instanceof UnscalableWeight) throw error;
     if (error instanceof DiagnosticError) program.diagnostics.push(...error.diagnostics);
     else if (error instanceof Refusal) program.report(error.at(program.module));
     else {

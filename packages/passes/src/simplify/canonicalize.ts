@@ -5,6 +5,7 @@ import {
   freshStamp,
   type Knowledge,
   type Operation,
+  type OpRules,
   type RewriteListener,
   refusalOf,
   Trait,
@@ -25,11 +26,13 @@ export const canonicalize = effectsPass({
   options: {
     "remove-identities": option.flag("Also remove identities, which only mark a place in a graph."),
     "max-range": option.integer("The most elements of a tf.Range that becomes a constant.", 1 << 18),
+    "keep-rounding": option.flag("Leave out the rewrites that round differently, such as log(x + 1) to log1p(x)."),
   },
   run(fn, program, options, effects) {
     const counts = simplify(fn, effects, {
       removeIdentities: options["remove-identities"],
       known: { ...CONSTANTS, maxGenerated: options["max-range"] },
+      keepRounding: options["keep-rounding"],
     });
     for (const [name, count] of Object.entries(counts)) if (count) program.count(name, count);
   },
@@ -38,6 +41,7 @@ export const canonicalize = effectsPass({
 export interface SimplifyOptions {
   readonly removeIdentities?: boolean;
   readonly known?: Knowledge;
+  readonly keepRounding?: boolean;
 }
 
 export type SimplifyCounts = Record<"removed" | "folded" | "shared" | "rewritten", number>;
@@ -145,7 +149,7 @@ class Simplifier implements RewriteListener {
       counts.folded++;
       this.urgent.push(op);
       this.enqueue(op);
-    } else if (op.definition.flow || op.definition.rules.canonicalize) {
+    } else if (op.definition.flow || op.definition.rules.canonicalize || op.definition.rules.reround) {
       const operands = [...op.operands];
       if (!this.rewrite(op)) return;
       counts.rewritten++;
@@ -170,10 +174,14 @@ class Simplifier implements RewriteListener {
     const kind = definition.flow?.kind;
     if (kind === "branch" && simplifyBranch(op, rewriter)) return true;
     if (kind === "loop" && simplifyLoop(op, rewriter, this.effects)) return true;
-    const rule = definition.rules.canonicalize;
+    const { canonicalize, reround } = definition.rules;
+    return this.apply(canonicalize, op) || (!this.options.keepRounding && this.apply(reround, op));
+  }
+
+  private apply(rule: OpRules<unknown>["canonicalize"], op: Operation): boolean {
     let changed = false;
     // A rule refuses when an op that it builds breaks a shape rule. What it built so far is dead, and is removed.
-    if (rule) refusalOf(() => (changed = rule(definition.view(op), op, rewriter.before(op))));
+    if (rule) refusalOf(() => (changed = rule(op.definition.view(op), op, this.rewriter.before(op))));
     return changed;
   }
 }

@@ -1,6 +1,6 @@
 /**
  * (product(x, w) + a) * s + b = product(x, w * s) + (a * s + b), where a, s and b hold a constant for each channel.
- * That is a frozen batch normalization after a convolution. Large filters are not read: they carry their factors.
+ * That is a frozen batch normalization after a convolution. Large filters are not copied: they carry their factors.
  */
 
 import { tf } from "@passmill/dialects";
@@ -12,19 +12,21 @@ import {
   elementCount,
   f32,
   INLINE_BYTES,
+  MAX_FACTOR,
   type OpDefinition,
   type Operation,
   Rewriter,
+  rawPieces,
   scalerOf,
   tensorType,
+  UnscalableWeight,
   type Value,
   weightScale,
 } from "@passmill/ir";
-import { functionPass } from "../manager/pass.ts";
+import { decisiveValues } from "../analysis/decisive.ts";
+import { functionPass, option } from "../manager/pass.ts";
 import { type ChannelMap, type ChannelStep, type Channels, stepAfter } from "./channel-maps.ts";
 
-/** With such factors, a weight between 2^-94 and 2^95 stays a normal number. */
-const MAX_FACTOR = 2 ** 32;
 /** Adding a large number and taking it away again is a way to round, which merging the two would undo. */
 const MAX_MERGED_SHIFT = 2 ** 12;
 const MAX_CHANNELS = 1 << 16;
@@ -47,19 +49,24 @@ export const foldIntoFilters = functionPass({
   name: "passmill-fold-into-filters",
   summary:
     "Folds the constant scales and shifts after an f32 convolution or matrix product into its filter and a bias.",
-  options: {},
-  run(fn, program) {
+  options: {
+    unread: option.flag("leave it to whoever reads a large filter to find a weight that overflows or underflows"),
+  },
+  prepare: decisiveValues,
+  run(fn, program, { unread }, decisive) {
     const products: Operation[] = [];
     fn.walk((op) => {
       if (PRODUCTS.has(op.definition) && op.result.element === f32) products.push(op);
     });
-    const folded = products.filter(fold).length;
+    const folded = products.filter((product) => fold(product, unread, decisive)).length;
     if (folded) program.count("folded", folded);
   },
 });
 
-function fold(product: Operation): boolean {
+function fold(product: Operation, unread: boolean, decisive: ReadonlyMap<Value, unknown>): boolean {
   const { result, operands } = product;
+  // A mean of whole numbers that is then rounded down would come out a step too low.
+  if (decisive.has(result)) return false;
   const filter = constantOf(operands[1]);
   const axes = PRODUCTS.get(product.definition)?.(product);
   if (filter?.element !== f32 || !axes || !result.shape) return false;
@@ -76,7 +83,7 @@ function fold(product: Operation): boolean {
   const map = scales || steps.length > 1 ? composed(steps, count) : undefined;
   if (!map) return false;
   const run = axes[1] === undefined ? 1 : elementCount(filter.shape.slice(axes[1]));
-  const weights = scales ? scaled(filter, new Float32Array(map.scale), run) : filter;
+  const weights = scales ? scaled(filter, new Float32Array(map.scale), run, unread) : filter;
   if (!weights) return false;
 
   const rewriter = new Rewriter();
@@ -108,19 +115,22 @@ function composed(steps: readonly ChannelStep[], count: number): ChannelMap | un
   return map;
 }
 
-/** Undefined if a filter that is small enough to look at has a weight that could overflow or underflow. */
-function scaled(filter: DenseAttr, factors: Float32Array, run: number): DenseAttr | undefined {
+/** Undefined if a weight is found to overflow or underflow. */
+function scaled(filter: DenseAttr, factors: Float32Array, run: number, unread: boolean): DenseAttr | undefined {
   const scale = weightScale(factors, run);
-  if (filter.handle) return denseFromHandle(filter.type, { ...filter.handle, scale });
-  const bytes = new Uint8Array(filter.bytes());
-  const elements = new Float32Array(bytes.buffer);
-  const staysNormal = (weight: number, i: number): boolean => {
-    const product = weight * factors[Math.floor(i / run) % factors.length];
-    return Number.isFinite(Math.fround(product)) && !tf.isSubnormal(product, f32);
-  };
-  if (!elements.every(staysNormal)) return undefined;
-  scalerOf(scale)(0, elements);
-  return denseFromBytes(filter.type, bytes);
+  try {
+    if (filter.handle) {
+      const handle = { ...filter.handle, scale };
+      if (!unread) Array.from(rawPieces(handle));
+      return denseFromHandle(filter.type, handle);
+    }
+    const bytes = new Uint8Array(filter.bytes());
+    scalerOf(scale)(0, new Float32Array(bytes.buffer));
+    return denseFromBytes(filter.type, bytes);
+  } catch (error) {
+    if (error instanceof UnscalableWeight) return undefined;
+    throw error;
+  }
 }
 
 function shifted(value: Value, shift: Float64Array, { axis, rank, count }: Channels, rewriter: Rewriter): Value {

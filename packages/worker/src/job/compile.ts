@@ -1,6 +1,14 @@
 /** One job, on one thread or on a team: read, run the pipeline, print. */
 
-import { type ByteSource, type Diagnostic, DiagnosticError, isPublic, symbolName, verify } from "@passmill/ir";
+import {
+  type ByteSource,
+  type Diagnostic,
+  DiagnosticError,
+  isPublic,
+  symbolName,
+  UnscalableWeight,
+  verify,
+} from "@passmill/ir";
 import {
   ALONE,
   canSplit,
@@ -20,7 +28,7 @@ import { Recorder } from "../record/recorder.ts";
 import { packResult, type Segment } from "../record/result.ts";
 import { diagnose } from "./diagnosis.ts";
 import { Input } from "./input.ts";
-import { assemble, Checksums, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
+import { assemble, Checksums, checkScales, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
 import { partition } from "./partition.ts";
 import { inReadingOrder } from "./reading-order.ts";
 import { reproducerOf } from "./reproducer.ts";
@@ -47,17 +55,23 @@ export async function compile(task: CompileTask, thread: number, seat?: Seat): P
     await job.input.open(!seat?.member);
     const together = seat && job.runTogether(seat);
     return together ?? (seat?.member ? undefined : await job.runAlone());
+  } catch (error) {
+    if (!(error instanceof UnscalableWeight)) throw error;
+    // Such weights are rare, so they cost a second run, and other models are spared reading their filters twice.
+    job.readsFilters = true;
+    return seat?.member ? undefined : await job.runAlone();
   } finally {
     job.input.files.close();
   }
 }
 
-function stepsFor(options: CompileOptions): Step[] {
-  return options.pipeline === undefined ? compilePipeline(options) : pipelineOf(options.pipeline);
+function stepsFor(options: CompileOptions, readsFilters = false): Step[] {
+  return options.pipeline === undefined ? compilePipeline({ ...options, readsFilters }) : pipelineOf(options.pipeline);
 }
 
 class Job {
   readonly input: Input;
+  readsFilters = false;
   private readonly start = performance.now();
   private readonly passMilliseconds: Record<string, number> = {};
 
@@ -71,7 +85,7 @@ class Job {
   async runAlone(): Promise<CompileOutcome> {
     try {
       const start = performance.now();
-      const steps = stepsFor(this.task.options);
+      const steps = stepsFor(this.task.options, this.readsFilters);
       const program = new Program(this.input.read(), ALONE);
       const share = this.runShare(program, steps, start);
       if (share.failedStep !== undefined && share.diagnostics.some(({ fault }) => fault === "internal")) {
@@ -207,7 +221,8 @@ class Job {
       ]);
       if (variables) files.set(".safetensors", variables);
       if (outputStem !== undefined) writeFiles(files, outputStem, path, checksums);
-      else checksums?.addFiles(files, path);
+      else if (checksums) checksums.addFiles(files, path);
+      else if (!this.readsFilters) checkScales(files, path);
       result = packResult(files);
     }
     const parts = shares.flatMap((share) => share.journal ?? []);

@@ -94,3 +94,11 @@ export function writeFiles(files: OutputFiles, stem: string, inputPath: string, 
     }
   }
 }
+
+/** Throws what writing the files would, for a result that is written only when it is asked for. */
+export function checkScales(files: OutputFiles, inputPath: string): void {
+  const scaled = [...files.values()]
+    .flat()
+    .flatMap((it): Segment[] => (it instanceof Uint8Array || !it.scale ? [] : [{ ...it, as: "raw" }]));
+  for (const _ of filePieces(scaled, inputPath));
+}
