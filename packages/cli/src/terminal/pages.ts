@@ -19,7 +19,7 @@ export function sectionText({ title, note, columns, rows, diff, omitted }: Brief
     }))
     .filter((_, i) => rows.some((row) => styled(row[i]).text));
   return [
-    `${paint(["bold", "underline"], printable(title))}\n`,
+    `${paint("bold", printable(title))}\n`,
     note ? `${printable(note)}\n` : "",
     rows.length ? table(filled, rows) : "",
     diff ? colouredDiff(diff) : "",

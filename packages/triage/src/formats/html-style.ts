@@ -39,7 +39,7 @@ th { position: sticky; top: 0; background: var(--card); font-weight: 600; text-a
 th, td { padding: 6px 16px; border-bottom: 1px solid var(--line); vertical-align: baseline; }
 tbody tr:last-child td { border-bottom: 0; }
 tbody tr:hover { background: var(--page); }
-td code { display: inline-block; width: max-content; max-width: 44ch; overflow-wrap: anywhere; }
+td code { display: inline-block; vertical-align: top; padding-top: 1px; width: max-content; max-width: 56ch; overflow-wrap: anywhere; }
 .number { text-align: right; white-space: nowrap; }
 .half .share { width: 45%; }
 .share div { display: flex; gap: 10px; align-items: baseline; white-space: nowrap; }

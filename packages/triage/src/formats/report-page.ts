@@ -96,7 +96,7 @@ export function reportPage(report: GatedReport): Page {
       { label: "Compiled", value: `${counts.compiled}`, tone: counts.compiled ? "good" : "plain" },
       { label: "Failed", value: `${counts.failed}`, tone: counts.failed ? "bad" : "plain" },
       { label: "Cache hits", value: hitRate, tone: "plain" },
-      { label: "Compile time", value: duration(report.milliseconds), tone: "plain" },
+      { label: "Sum of compile times", value: duration(report.milliseconds), tone: "plain" },
     ],
     sections: sections.filter(({ rows }) => rows.length),
   };
@@ -184,7 +184,7 @@ function timeSections({ slowestModels, slowestPasses }: Report): Section[] {
     {
       title: "Slowest passes",
       place: "half",
-      columns: ["Pass", "Time#", "Most of it in"],
+      columns: ["Pass", "Time#", "Slowest in"],
       rows: slowestPasses.map((pass) => [code(pass.name), time(pass, slowestPasses), code(pass.slowestModel)]),
     },
   ];
