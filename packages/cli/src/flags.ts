@@ -42,6 +42,9 @@ export const leaseFlag = () =>
 export const jobTimeoutFlag = (fallback?: string) =>
   durationFlag("--job-timeout", "how long a job may compile", ["0.1s", "24d"], fallback);
 
+export const timeLimitFlag = () =>
+  durationFlag("--time-limit", "when to stop shrinking, and write the smallest module so far", ["0.1s", "24d"], "2m");
+
 export const jobMemoryFlag = () =>
   new Option("--job-memory <size>", "the heap of each thread that compiles; weights are not in it")
     .argParser((text) => {

@@ -20,6 +20,7 @@ import {
   serverFlag,
   storeFlag,
   threadsFlag,
+  timeLimitFlag,
 } from "./flags.ts";
 import { addReviewFlags, addTriageCommands } from "./triage/flags.ts";
 import { COMPILER } from "./version.ts";
@@ -73,6 +74,24 @@ export async function run(args: readonly string[]): Promise<number> {
     )
     .action(async (inputs, flags) => {
       status = await (await import("./commands/compile.ts")).compile(inputs, flags, compileOptionsOf(compile));
+    });
+
+  const reduce = program
+    .command("reduce")
+    .description("shrink a failing model to a small .mlir file with the same error and no weights, for a bug report")
+    .argument("<model>", "a SavedModel folder, or a .pb, .pbtxt or .mlir file")
+    .option("-o, --output <file>", "where to write it, or - for stdout (default: NAME.reduced.mlir)")
+    .option("--blocker <which>", "of several errors, the one to keep: its number, code, op or node");
+  // A switch of `compile` changes no outcome. It is taken so that a command line can be reused.
+  for (const flag of compileOptionFlags()) reduce.addOption(flag.hideHelp(flag.negate));
+  reduce
+    .addOption(pluginFlag())
+    .addOption(timeLimitFlag())
+    .addOption(jobMemoryFlag())
+    .addOption(jsonFlag("print JSON"))
+    .addHelpText("after", "\nExit status: 0 if a file was written, 1 if there is nothing to reduce, 2 for usage.")
+    .action(async (model, flags) => {
+      status = await (await import("./commands/reduce.ts")).reduce(model, flags, compileOptionsOf(reduce));
     });
 
   program

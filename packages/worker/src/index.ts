@@ -8,3 +8,4 @@ export * from "./job-state.ts";
 export * from "./option-specs.ts";
 export { CompilePool } from "./pool.ts";
 export { CompactResult } from "./record/result.ts";
+export type * from "./reduce-task.ts";

@@ -10,6 +10,7 @@ import { Piscina } from "piscina";
 import type { CompileOutcome, CompileTask, PassStats, Plugin } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
 import { DEFAULT_HEAP_BYTES, type JobLimits, LimitExceeded } from "./job-limits.ts";
+import type { ReduceOutcome, ReduceTask } from "./reduce-task.ts";
 import type { ThreadTasks } from "./thread.ts";
 import type { ThreadData } from "./thread-entry.ts";
 
@@ -120,6 +121,12 @@ export class CompilePool {
   async writeResult(task: Parameters<ThreadTasks["writeResult"]>[0], signal?: AbortSignal): Promise<void> {
     await this.acquire(this.waiting, 1, signal);
     return this.run("writeResult", task, signal);
+  }
+
+  /** Shrinks a failing model, on one thread. */
+  async reduce(task: ReduceTask, signal?: AbortSignal): Promise<ReduceOutcome> {
+    await this.acquire(this.waiting, 1, signal);
+    return this.run("reduce", task, signal);
   }
 
   async passStats(journal: Uint8Array): Promise<PassStats[]> {

@@ -6,6 +6,7 @@ import { compile } from "./job/compile.ts";
 import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
 import { CompactResult } from "./record/result.ts";
+import type { ReduceOutcome, ReduceTask } from "./reduce-task.ts";
 
 export { installPlugins } from "./plugins/install.ts";
 
@@ -19,6 +20,7 @@ export interface JournalQuery {
 export interface ThreadTasks {
   compileTask(input: { task: CompileTask; seat?: Seat }): Promise<CompileOutcome | undefined>;
   writeResult(input: { result: Uint8Array; outputStem: string; path: string }): Promise<void>;
+  reduce(task: ReduceTask): Promise<ReduceOutcome>;
   passStats(journal: Uint8Array): Promise<PassStats[]>;
   passIr(query: JournalQuery): Promise<string | undefined>;
   passDiff(query: JournalQuery): Promise<string | undefined>;
@@ -34,6 +36,8 @@ export const compileTask: ThreadTasks["compileTask"] = async ({ task, seat }) =>
 
 export const writeResult: ThreadTasks["writeResult"] = async ({ result, outputStem, path }) =>
   writeFiles(new CompactResult(result).unpack(), outputStem, path);
+
+export const reduce: ThreadTasks["reduce"] = async (task) => (await import("./job/reduce.ts")).reduceModel(task);
 
 // A thread that only compiles never loads the diff library.
 const reader = (): Promise<typeof import("./record/journal.ts")> => import("./record/journal.ts");

@@ -17,7 +17,7 @@ import { promoteResourcesToArgs } from "../entry/promote.ts";
 import { UNKNOWN_CODES } from "../lower/builder-core.ts";
 import { legalizeTf } from "../lower/legalize.ts";
 import type { Pass } from "../manager/pass.ts";
-import { runPipeline } from "../manager/pass-manager.ts";
+import { type RunOptions, runPipeline } from "../manager/pass-manager.ts";
 import type { Step } from "../manager/pipeline.ts";
 import { Program } from "../manager/program.ts";
 import { dropChecks } from "../simplify/drop-checks.ts";
@@ -51,8 +51,13 @@ const FOLLOWING: readonly string[] = [
 ];
 
 /** Runs the steps from the place `from`. Undefined if none fails. */
-export function failureOf(program: Program, steps: readonly Step[], from = 0): Failure | undefined {
-  const failed = steps.findIndex((step, i) => i >= from && !runPipeline(program, [step]));
+export function failureOf(
+  program: Program,
+  steps: readonly Step[],
+  from = 0,
+  options?: RunOptions,
+): Failure | undefined {
+  const failed = steps.findIndex((step, i) => i >= from && !runPipeline(program, [step], options));
   const errors = program.diagnostics.filter(({ severity }) => severity === "error");
   return failed < 0 ? undefined : { index: failed, errors };
 }

@@ -65,8 +65,14 @@ export async function compile(task: CompileTask, thread: number, seat?: Seat): P
   }
 }
 
-function stepsFor(options: CompileOptions, readsFilters = false): Step[] {
+export function stepsFor(options: CompileOptions, readsFilters = false): Step[] {
   return options.pipeline === undefined ? compilePipeline({ ...options, readsFilters }) : pipelineOf(options.pipeline);
+}
+
+/** Undefined unless the error is about the input or the options. */
+export function diagnosticsIn(error: unknown): readonly Diagnostic[] | undefined {
+  if (error instanceof DiagnosticError) return error.diagnostics;
+  return error instanceof PipelineError ? [error.diagnostic] : undefined;
 }
 
 class Job {
@@ -101,12 +107,7 @@ class Job {
         { ...share, diagnostics: [...found, ...share.diagnostics.filter((it) => !isError(it))] },
       ]);
     } catch (error) {
-      const diagnostics: readonly Diagnostic[] | undefined =
-        error instanceof PipelineError
-          ? [error.diagnostic]
-          : error instanceof DiagnosticError
-            ? error.diagnostics
-            : undefined;
+      const diagnostics = diagnosticsIn(error);
       if (!diagnostics) throw error;
       const share = { succeeded: false, diagnostics, opsBefore: 0, opsAfter: 0 };
       return this.conclude(undefined, [{ ...share, journal: undefined, functions: [], variables: undefined }]);

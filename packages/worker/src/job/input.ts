@@ -15,7 +15,7 @@ import { badOption, parseBindings, parseInputs, splitList } from "@passmill/pass
 import type { CompileTask } from "../compile-task.ts";
 
 /** An unknown op is not a mistake in the text: it is one more blocker, for legalization to report with the rest. */
-const PARSING = { allowUnregistered: true };
+export const PARSING = { allowUnregistered: true };
 
 /** Whether it is for the importer to read, and not the MLIR parser. */
 export function isGraphFile({ isFolder, label }: ModelFiles): boolean {
