@@ -178,9 +178,13 @@ export function opaqueAttr(name: string, body?: string, type?: Type): OpaqueAttr
 
 export type NamedAttribute = readonly [name: string, value: Attribute];
 
+let dictionaries = 0;
+
 /** Named attributes, sorted by name. An op's attributes and properties share one dictionary. */
 export class DictionaryAttr {
   readonly kind = "dictionary";
+  /** For hashing by identity. It wraps, so that it stays a small integer. */
+  readonly serial: number = dictionaries++ & 0xfffffff;
   private referenced: readonly string[] | undefined = undefined;
   private spelled: string | undefined = undefined;
 
@@ -240,6 +244,7 @@ export class DictionaryAttr {
   /** Both dictionaries' entries; `other` wins. */
   merged(other: DictionaryAttr): DictionaryAttr {
     if (!other.size) return this;
+    if (this === NO_ATTRIBUTES && !other.properties.length) return other;
     return dictionaryAttr([...this.filter((name) => !other.has(name)).entries, ...other.entries], this.properties);
   }
 
@@ -259,7 +264,10 @@ export const NO_ATTRIBUTES: DictionaryAttr = new DictionaryAttr([], NO_NAMES);
 /** Takes over `entries`, whose names must differ. */
 export function dictionaryAttr(entries: NamedAttribute[], properties: readonly string[] = NO_NAMES): DictionaryAttr {
   if (!entries.length) return NO_ATTRIBUTES;
-  if (entries.length > 1) entries.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+  // Most come sorted, and `sort` takes long to start.
+  let sorted = 1;
+  while (sorted < entries.length && entries[sorted - 1][0] < entries[sorted][0]) sorted++;
+  if (sorted < entries.length) entries.sort((a, b) => (a[0] < b[0] ? -1 : 1));
   return new DictionaryAttr(entries, properties);
 }
 

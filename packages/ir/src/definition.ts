@@ -115,7 +115,8 @@ export interface OpRules<View> {
   /**
    * The shape rule: result types from operand types and known values, no more exact than they prove. It must cope
    * with unknown ranks and dimensions. Drivers combine its answer with the declared types, and an `undefined` adds
-   * nothing. While an op is being built without types, `op.results` is empty.
+   * nothing. While an op is being built without types, `op.results` is empty. The verifier reuses an answer for equal
+   * types, attributes and constants, so look at an operand's op only after `known` has found it to be no constant.
    */
   infer?(view: View, op: Operation, known: Knowledge): Type | readonly (Type | undefined)[] | undefined;
   /** Its results, exactly as running it would give them. It changes no IR. */

@@ -133,9 +133,9 @@ export function nestedText(shape: Shape, spell: (index: number) => string): stri
   let next = 0;
   const level = (axis: number): string => {
     if (axis === shape.length) return spell(next++);
-    let text = "[";
-    for (let i = 0; i < shape[axis]; i++) text += i ? `, ${level(axis + 1)}` : level(axis + 1);
-    return `${text}]`;
+    const items = new Array<string>(shape[axis]);
+    for (let i = 0; i < items.length; i++) items[i] = level(axis + 1);
+    return `[${items.join(", ")}]`;
   };
   return level(0);
 }

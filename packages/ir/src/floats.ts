@@ -98,9 +98,45 @@ export function roundFloat(value: number, format: FloatFormat): number {
   return format.mantissaBits === 23 ? Math.fround(value) : decodeFloat(encodeFloat(value, format), format);
 }
 
+/** The powers of ten that a double holds exactly. */
+export const POWERS_OF_TEN: readonly number[] = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
+/** round(magnitude * 10^power), or NaN near a tie. Below 10^9 the product errs by less than 10^-6. */
+function scaledDigits(magnitude: number, power: number): number {
+  const scaled = magnitude * POWERS_OF_TEN[power];
+  const rounded = Math.round(scaled);
+  return Math.abs(scaled - rounded) < 0.499999 ? rounded : Number.NaN;
+}
+
+const SHORT_CODES = [...Buffer.from("0.000000e+00")];
+const LONG_CODES = [...Buffer.from("0.00000000e+00")];
+
+/** `floatLiteral` for narrow formats and the usual magnitudes, in a quarter of the time of `toExponential`. */
+function quickLiteral(value: number, format: FloatFormat): string | undefined {
+  const magnitude = Math.abs(value);
+  const exponent = Math.floor(Math.log10(magnitude));
+  if (exponent < -14 || exponent > 6) return undefined;
+  const seven = scaledDigits(magnitude, 6 - exponent);
+  const nine = scaledDigits(magnitude, 8 - exponent);
+  if (!(seven >= 1e6 && seven < 1e7 && nine >= 1e8 && nine < 1e9)) return undefined;
+  const isShort = roundFloat(seven / POWERS_OF_TEN[6 - exponent], format) === magnitude;
+  const codes = isShort ? SHORT_CODES : LONG_CODES;
+  let digits = (isShort ? seven : nine) | 0;
+  const last = codes.length - 1;
+  for (let i = last - 4; i > 1; i--, digits = (digits / 10) | 0) codes[i] = 0x30 + (digits % 10);
+  codes[0] = 0x30 + digits;
+  codes[last - 2] = exponent < 0 ? 0x2d : 0x2b;
+  codes[last - 1] = exponent < -9 ? 0x31 : 0x30;
+  codes[last] = 0x30 + (Math.abs(exponent) % 10);
+  const text = String.fromCharCode(...codes);
+  return value < 0 ? `-${text}` : text;
+}
+
 /** A decimal literal that reads back as exactly this finite value. MLIR requires the point. */
 export function floatLiteral(value: number, format: FloatFormat): string {
   if (value === 0) return Object.is(value, -0) ? "-0.000000e+00" : "0.000000e+00";
+  const quick = format.mantissaBits === 52 ? undefined : quickLiteral(value, format);
+  if (quick !== undefined) return quick;
   let text = value.toExponential(6);
   if (roundFloat(Number(text), format) !== value) {
     text = format.mantissaBits === 52 ? value.toExponential() : value.toExponential(8);

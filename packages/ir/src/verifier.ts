@@ -1,10 +1,12 @@
 /** Checks the structure that all IR must have, and then each op against its definition. */
 
 import { meetTypes } from "./compatibility.ts";
-import { Trait } from "./definition.ts";
+import { type Knowledge, type PartialInts, Trait } from "./definition.ts";
+import type { DenseAttr } from "./dense.ts";
 import { type Diagnostic, invalid, Refusal } from "./diagnostics.ts";
 import { BlockDominance } from "./dominance.ts";
-import { CONSTANTS } from "./knowledge.ts";
+import { constantOf, intsFrom } from "./knowledge.ts";
+import { Lookalikes } from "./lookalikes.ts";
 import type { Block, Operation, Region, Value } from "./operation.ts";
 import { dialectNamed } from "./registry.ts";
 import { enclosing, SymbolTable, signatureAttributes } from "./symbols.ts";
@@ -26,9 +28,34 @@ export function verify(root: Operation, options: VerifyOptions = {}): Diagnostic
   return verifier.errors;
 }
 
+/** An op whose operand count, attributes and shape rule hold. So do a lookalike's, if it has the same constants. */
+interface Proof {
+  readonly op: Operation;
+  readonly needsConstants: boolean;
+}
+
+/** Knows constants, and notes whether a shape rule asks for any. */
+class Witness implements Knowledge {
+  wasAsked = false;
+  /** A rule that finds no constant may go on to look at the ops around, which no proof covers. */
+  hasFailed = false;
+
+  constant(value: Value): DenseAttr | undefined {
+    const constant = constantOf(value);
+    this.wasAsked = true;
+    this.hasFailed ||= constant === undefined;
+    return constant;
+  }
+
+  ints(value: Value): PartialInts | undefined {
+    return intsFrom(value, this.constant(value));
+  }
+}
+
 class Verifier {
   readonly errors: Diagnostic[] = [];
   private readonly dominance = new Map<Region, BlockDominance>();
+  private readonly proofs = new Lookalikes<Proof>();
   private readonly shapes: boolean;
 
   constructor(private readonly options: VerifyOptions) {
@@ -41,21 +68,39 @@ class Verifier {
     try {
       for (let i = 0; i < operands.length; i++) this.operand(op, operands[i], i);
       checkStructure(op);
-      const view = definition.view(op);
-      if (op.regions.length) {
-        const errorsBefore = this.errors.length;
-        const inner = op.has(Trait.SymbolTable) ? this.symbolTable(op) : symbols;
-        if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
-        for (const region of op.regions) this.region(op, region, inner);
-        if (this.errors.length > errorsBefore) return;
-      }
-      const { rules } = definition;
-      rules.verify?.(view, op, symbols);
-      if (this.shapes && rules.infer) checkResults(op, rules.infer(view, op, CONSTANTS));
+      // A `verify` rule may look anywhere, so no proof covers it.
+      if (this.isProved(op)) definition.rules.verify?.(definition.view(op), op, symbols);
+      else this.prove(op, symbols);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.report(error, op);
     }
+  }
+
+  private isProved(op: Operation): boolean {
+    const proof = op.regions.length === 0 ? this.proofs.get(op) : undefined;
+    if (proof === undefined) return false;
+    for (let i = 0; proof.needsConstants && i < op.operands.length; i++) {
+      if (constantOf(op.operands[i]) !== constantOf(proof.op.operands[i])) return false;
+    }
+    return true;
+  }
+
+  private prove(op: Operation, symbols: SymbolTable): void {
+    const { definition, regions } = op;
+    const view = definition.view(op);
+    if (regions.length) {
+      const errorsBefore = this.errors.length;
+      const inner = op.has(Trait.SymbolTable) ? this.symbolTable(op) : symbols;
+      if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
+      for (const region of regions) this.region(op, region, inner);
+      if (this.errors.length > errorsBefore) return;
+    }
+    const { rules } = definition;
+    rules.verify?.(view, op, symbols);
+    const witness = new Witness();
+    if (this.shapes && rules.infer) checkResults(op, rules.infer(view, op, witness));
+    if (!regions.length && !witness.hasFailed) this.proofs.add({ op, needsConstants: witness.wasAsked });
   }
 
   private report(refusal: Refusal, op: Operation): void {
@@ -128,7 +173,8 @@ function checkCount(what: string, expected: number | "variadic", actual: number)
 
 function checkStructure(op: Operation): void {
   if (op.next && (op.successors.length || op.has(Trait.Terminator))) invalid("must be the last op of its block");
-  for (const successor of op.successors) {
+  for (let i = 0; i < op.successors.length; i++) {
+    const successor = op.successors[i];
     if (successor.region !== op.block?.region) invalid("branches to a block of another region");
     if (successor === successor.region?.entry) invalid("branches to the entry block");
   }
@@ -166,6 +212,12 @@ function checkDialectAttributes(op: Operation, symbols: SymbolTable): void {
   const dictionaries = op.has(Trait.Function)
     ? [op.attributes, ...signatureAttributes(op, "arg_attrs"), ...signatureAttributes(op, "res_attrs")]
     : [op.attributes];
-  const prefixes = new Set(dictionaries.flatMap(({ entries }) => entries.map(([name]) => name.split(".", 1)[0])));
+  const prefixes = new Set<string>();
+  for (const { entries } of dictionaries) {
+    for (let i = 0; i < entries.length; i++) {
+      const dot = entries[i][0].indexOf(".");
+      prefixes.add(dot < 0 ? entries[i][0] : entries[i][0].slice(0, dot));
+    }
+  }
   for (const prefix of prefixes) dialectNamed(prefix)?.verifyAttributes?.(op, symbols);
 }

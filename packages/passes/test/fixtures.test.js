@@ -13,9 +13,8 @@ const names = readdirSync(root, { recursive: true }).filter((name) => /(?<!\.out
 test.each(names.sort())("%s", async (name) => {
   const text = readFileSync(join(root, name), "utf8");
   const steps = pipelineOf(/^\/\/ pipeline:(.*)/.exec(text)[1]);
-  const source = Source.fromText(text, basename(name));
-  const outputs = source.chunks().map((span) => {
-    const { module, diagnostics } = transform(source, steps, { span, verifyEach: true, allowUnregistered: true });
+  const outputs = [...Source.parts(text, basename(name))].map((source) => {
+    const { module, diagnostics } = transform(source, steps, { verifyEach: true, allowUnregistered: true });
     expect(diagnostics.filter(({ fault }) => fault === "internal")).toEqual([]);
     const said = diagnostics.map((it) => `${renderDiagnostic({ ...it, excerpt: undefined }).replace(/^/gm, "// ")}\n`);
     return said.join("") + (module ? printToString(module) : "");

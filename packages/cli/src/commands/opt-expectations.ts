@@ -1,13 +1,13 @@
 /** `--verify-diagnostics`: comments such as `// expected-error @+1 {{text}}` against what was reported. */
 
-import { type Diagnostic, filePosition, type Source, type Span } from "@passmill/ir";
+import { type Diagnostic, filePosition, type Source } from "@passmill/ir";
 
 const EXPECTATION = /expected-(error|warning|remark|note)(-re)? *(?:@([-+]\d+|above|below|unknown))? *\{\{(.*)\}\}/;
 
 /** One error for each diagnostic that was not expected, and for each expectation that was not met. */
-export function unmetExpectations(source: Source, span: Span, diagnostics: readonly Diagnostic[]): Diagnostic[] {
-  const start = source.locate(span.start);
-  const lines = Buffer.from(source.text.slice(span.start, span.end), "latin1").toString().split("\n");
+export function unmetExpectations(source: Source, diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const start = source.locate(0);
+  const lines = Buffer.from(source.text, "latin1").toString().split("\n");
   const found = lines.map((line) => EXPECTATION.exec(line));
   const unmatched = new Set(diagnostics);
   const problems: Diagnostic[] = [];

@@ -1,10 +1,10 @@
 /** What `passmill opt` reports about passes, on stderr. */
 
-import { type PrintOptions, printTo, type Sink } from "@passmill/ir";
+import { type FileSink, type PrintOptions, printTo } from "@passmill/ir";
 import type { PassHooks, PassRun, Program } from "@passmill/passes";
 import type { OptFlags } from "./opt-flags.ts";
 
-export function irPrinting(flags: OptFlags, sink: Sink, options: PrintOptions): PassHooks {
+export function irPrinting(flags: OptFlags, sink: FileSink, options: PrintOptions): PassHooks {
   const dump = (title: string, { module }: Program): void => {
     sink.text(`// -----// IR Dump ${title} //----- //\n`);
     printTo(sink, module, options);

@@ -39,13 +39,9 @@ export function opt(args: readonly string[]): number {
 function run(flags: OptFlags, sink: FileSink): boolean {
   const steps = pipelineOf(flags.pipeline);
   const file = new FileSource(flags.input);
-  const source =
-    flags.input !== "-" && statSync(flags.input).isFile()
-      ? Source.fromFile(file)
-      : Source.fromText(
-          readFileSync(flags.input === "-" ? 0 : flags.input),
-          flags.input === "-" ? "<stdin>" : flags.input,
-        );
+  const name = flags.input === "-" ? "<stdin>" : flags.input;
+  const isFile = flags.input !== "-" && statSync(flags.input).isFile();
+  const input = isFile ? file : readFileSync(flags.input === "-" ? 0 : flags.input);
   const printing = {
     generic: flags.has("mlir-print-op-generic"),
     locations: flags.has("mlir-print-debuginfo"),
@@ -53,17 +49,20 @@ function run(flags: OptFlags, sink: FileSink): boolean {
   };
   const report = new PassReport();
   const hooks = [report, irPrinting(flags, stderr, printing)];
-  const spans = flags.has("split-input-file") ? source.chunks() : [{ start: 0, end: source.text.length }];
+  const options = { allowUnregistered: flags.has("allow-unregistered-dialect"), hooks, verifyEach: true };
+  let parts = 0;
   let succeeded = true;
-  for (const [index, span] of spans.entries()) {
-    const allowUnregistered = flags.has("allow-unregistered-dialect");
-    const { module, diagnostics } = transform(source, steps, { span, allowUnregistered, hooks, verifyEach: true });
+  const runPart = (source: Source): void => {
+    const { module, diagnostics } = transform(source, steps, options);
     const checks = flags.has("verify-diagnostics");
-    const shown = checks ? unmetExpectations(source, span, diagnostics) : diagnostics;
-    for (const diagnostic of shown) say(renderDiagnostic(diagnostic, source.name));
+    const shown = checks ? unmetExpectations(source, diagnostics) : diagnostics;
+    for (const diagnostic of shown) say(renderDiagnostic(diagnostic, name));
     succeeded &&= checks ? shown.length === 0 : module !== undefined;
-    if (index) sink.text("// -----\n");
+    if (parts++) sink.text("// -----\n");
     if (module) printTo(sink, module, printing);
+  };
+  for (const source of Source.parts(input, name, flags.has("split-input-file"))) {
+    runPart(source);
   }
   file.close();
   if (flags.has("mlir-timing")) say(report.timing());

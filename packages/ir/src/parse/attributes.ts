@@ -37,7 +37,7 @@ export function parseAttribute(scanner: Scanner): Attribute {
 export function parseDictionary(scanner: Scanner): DictionaryAttr {
   const start = scanner.mark();
   scanner.expect("{");
-  const dictionary = dictionaryAttr(scanner.list("}", () => parseEntry(scanner)));
+  const dictionary = dictionaryAttr(scanner.list("}", () => sharedEntry(scanner)));
   const repeated = repeatedName(dictionary);
   return repeated ? scanner.fail(`the attribute '${repeated}' is given twice`, start) : dictionary;
 }
@@ -49,8 +49,8 @@ export function joinProperties(
   attributes: DictionaryAttr,
 ): DictionaryAttr {
   if (!properties.size) return attributes;
-  const names = properties.entries.map(([name]) => name);
-  const joined = dictionaryAttr([...properties.entries, ...attributes.entries], names);
+  const names = properties.entries.map((entry) => entry[0]);
+  const joined = dictionaryAttr(properties.entries.concat(attributes.entries), names);
   const repeated = repeatedName(joined);
   return repeated ? scanner.fail(`'${repeated}' is given both as a property and as an attribute`) : joined;
 }
@@ -58,6 +58,11 @@ export function joinProperties(
 function repeatedName({ entries }: DictionaryAttr): string | undefined {
   for (let i = 1; i < entries.length; i++) if (entries[i][0] === entries[i - 1][0]) return entries[i][0];
   return undefined;
+}
+
+function sharedEntry(scanner: Scanner): NamedAttribute {
+  scanner.peek();
+  return scanner.shared(scanner.entries, scanner.endOfItem(false), parseEntry);
 }
 
 function parseEntry(scanner: Scanner): NamedAttribute {
@@ -141,7 +146,7 @@ function parseNumber(scanner: Scanner, at: number, literal: string): Attribute {
 
 function parseDialectAttribute(scanner: Scanner): Attribute {
   const start = scanner.pos++;
-  const name = `${scanner.suffix()}`;
+  const name = scanner.suffix();
   const hasBody = scanner.text.charCodeAt(scanner.pos) === Char.Less;
   if (!hasBody && !name.includes(".")) {
     scanner.alias(`#${name}`);

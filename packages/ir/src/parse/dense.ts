@@ -7,7 +7,7 @@ import { nameText } from "../strings.ts";
 import { elementCount, isStatic, sameShape, shapeText, type TensorType, type VectorType } from "../types.ts";
 import type { WeightScale } from "../weight-scale.ts";
 import { MemorySource, readWeights, type WeightHandle } from "../weights.ts";
-import { scanLiteral, writeLiteral } from "./numbers.ts";
+import { scanLiteral, scanShortFloat, writeLiteral } from "./numbers.ts";
 import { Char, type Scanner } from "./scanner.ts";
 import { parseType } from "./types.ts";
 
@@ -147,8 +147,10 @@ function parseNumbers(scanner: Scanner, type: Shaped, characters: number): Attri
   let offset = 0;
   const number = (): void => {
     const at = scanner.mark();
-    const literal = scanLiteral(scanner);
-    if (offset < bytes.length) writeLiteral(scanner, at, literal, part, codec, view, offset);
+    const short = part.kind === "float" && offset < bytes.length ? scanShortFloat(scanner) : Number.NaN;
+    if (!Number.isNaN(short)) codec.write(view, offset, short);
+    else if (offset < bytes.length) writeLiteral(scanner, at, scanLiteral(scanner), part, codec, view, offset);
+    else scanLiteral(scanner);
     offset += codec.size;
   };
   const pair = (): void => {
@@ -176,7 +178,7 @@ export function parseDenseResource(scanner: Scanner): Attribute {
   const name = scanner.peek() === Char.Quote ? scanner.string() : scanner.word("a blob's name");
   scanner.expect(">");
   const type = parseShapedType(scanner);
-  const handle = scanner.blob?.(name);
+  const handle = scanner.blob(name);
   if (!handle) return opaqueAttr("dense_resource", nameText(name), type);
   const needed = elementCount(type.shape) * elementSize(type.element);
   if (!elementSize(type.element)) scanner.fail(`a blob cannot hold elements of ${type.element.text}`, at);

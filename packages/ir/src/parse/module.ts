@@ -9,13 +9,11 @@ import { parseAttribute } from "./attributes.ts";
 import { blobsAhead, parseMetadata } from "./metadata.ts";
 import { OpParser } from "./op-parser.ts";
 import { Char } from "./scanner.ts";
-import { Source, type Span } from "./source.ts";
+import { Source } from "./source.ts";
 
 export interface ParseOptions {
   /** Accept ops that no dialect defines. */
   readonly allowUnregistered?: boolean;
-  /** Default: the whole text. */
-  readonly span?: Span;
 }
 
 /** A function whose body was skipped, and is empty until `load` is called. */
@@ -62,19 +60,21 @@ const CHARACTERS_PER_OP = 120;
 class ModuleParser extends OpParser {
   /** The aliases that hold symbols, which few files have. */
   private readonly aliasedSymbols = new Map<string, readonly string[]>();
+  private blobs: ReadonlyMap<string, WeightHandle> | undefined = undefined;
 
-  constructor(source: Source, { allowUnregistered = false, span }: ParseOptions) {
-    super(source, span);
+  constructor(source: Source, { allowUnregistered = false }: ParseOptions) {
+    super(source);
     this.allowUnregistered = allowUnregistered;
-    let blobs: ReadonlyMap<string, WeightHandle> | undefined;
-    this.blob = (name) => {
-      blobs ??= blobsAhead(this);
-      return blobs.get(name);
-    };
+  }
+
+  // As a closure in a field, V8 would allocate this among old objects, where it keeps a dead module from being freed.
+  override blob(name: string): WeightHandle | undefined {
+    this.blobs ??= blobsAhead(this);
+    return this.blobs.get(name);
   }
 
   module(): Operation {
-    if (this.pos === 0) this.checkFormat();
+    this.checkFormat();
     const location = this.source.locate(this.pos);
     const top = new Block();
     let metadata: string | undefined;

@@ -1,8 +1,9 @@
 /** Turns a number's literal into the bytes of a type, refusing what does not fit. */
 
+import { POWERS_OF_TEN } from "../floats.ts";
 import { type ScalarCodec, writeBits } from "../scalars.ts";
 import type { Type } from "../types.ts";
-import type { Scanner } from "./scanner.ts";
+import { Char, isDigit, type Scanner } from "./scanner.ts";
 
 /** A number, `true` or `false`, as it is spelled. */
 export function scanLiteral(scanner: Scanner): string {
@@ -13,6 +14,37 @@ export function scanLiteral(scanner: Scanner): string {
 
 export function isFloatLiteral(literal: string): boolean {
   return literal.includes(".");
+}
+
+/**
+ * Reads a float of at most 15 digits and a modest exponent, or returns NaN and reads nothing. Its digits and the power
+ * of ten are then both exact in a double, so one operation rounds as `Number` does, in a fifth of the time.
+ */
+export function scanShortFloat(scanner: Scanner): number {
+  const { codes } = scanner;
+  const isNegative = scanner.peek() === Char.Minus;
+  const start = isNegative ? scanner.pos + 1 : scanner.pos;
+  let pos = start;
+  let digits = 0;
+  let point = -1;
+  for (; isDigit(codes[pos]) || (codes[pos] === Char.Point && point < 0); pos++) {
+    if (codes[pos] === Char.Point) point = pos;
+    else digits = digits * 10 + (codes[pos] - 0x30);
+  }
+  if (point <= start || digits >= 1e15) return Number.NaN;
+  let power = point + 1 - pos;
+  if ((codes[pos] | 0x20) === 0x65) {
+    const sign = codes[++pos] === Char.Minus ? -1 : 1;
+    if (sign < 0 || codes[pos] === Char.Plus) pos++;
+    if (!isDigit(codes[pos])) return Number.NaN;
+    let exponent = 0;
+    while (isDigit(codes[pos])) exponent = exponent * 10 + (codes[pos++] - 0x30);
+    power += sign * exponent;
+  }
+  if (Math.abs(power) >= POWERS_OF_TEN.length) return Number.NaN;
+  scanner.pos = pos;
+  const magnitude = power < 0 ? digits / POWERS_OF_TEN[-power] : digits * POWERS_OF_TEN[power];
+  return isNegative ? -magnitude : magnitude;
 }
 
 /** The value of an integer literal of `type`. A signless type takes either reading of its bits. */

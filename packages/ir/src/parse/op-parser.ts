@@ -5,11 +5,14 @@ import { type OpDefinition, Trait } from "../definition.ts";
 import type { Location } from "../location.ts";
 import { Block, Operation, Region, type Value } from "../operation.ts";
 import { dialectNamed, opNamed, registeredOp } from "../registry.ts";
+import { viewOf } from "../scalars.ts";
 import type { Type } from "../types.ts";
 import { joinProperties, parseAttribute, parseDictionary } from "./attributes.ts";
 import { locationAlias, parseLocation } from "./locations.ts";
-import { Char, Scanner } from "./scanner.ts";
-import { Scope, type ValueName } from "./scope.ts";
+import { Char, isDigit, Scanner } from "./scanner.ts";
+import { Name, Scope, type ValueName } from "./scope.ts";
+import type { Source } from "./source.ts";
+import { Spellings } from "./spellings.ts";
 import { parseResultTypes, parseSignature, parseType } from "./types.ts";
 
 /** What a custom syntax fills in. */
@@ -35,15 +38,13 @@ export interface RegionArgument {
 
 /** What follows the operands of a generic op with no regions. */
 interface Tail {
-  readonly line: string;
   readonly attributes: DictionaryAttr;
   readonly inputs: readonly Type[];
   readonly results: readonly Type[];
 }
 
-const MAX_SHARED_TAIL = 4096;
-const NO_NAMES: ValueName[] = [];
-const RECENT_TAILS = 509;
+type Mention = { -readonly [Field in keyof ValueName]: ValueName[Field] };
+
 const CHARACTERS_PER_RESULT = 64;
 
 export class OpParser extends Scanner {
@@ -53,12 +54,25 @@ export class OpParser extends Scanner {
   protected scope = new Scope(this);
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
-  private readonly tails = new Map<string, Tail>();
-  /** In front of `tails`, by op and length: comparing a line costs a fifth of hashing it. */
-  private readonly recentTails = new Array<Tail | undefined>(RECENT_TAILS).fill(undefined);
-  private readonly dictionaries = new Map<string, DictionaryAttr>();
-  private readonly genericOps = new Map<string, OpDefinition>();
+  private readonly view = viewOf(this.codes);
+  private readonly names = new Spellings<Name>(this.view);
+  private readonly genericOps = new Spellings<OpDefinition>(this.view);
+  private readonly tails = new Spellings<Tail>(this.view);
+  private readonly dictionaries = new Spellings<DictionaryAttr>(this.view);
+  private readonly signatures = new Spellings<[inputs: Type[], results: Type[]]>(this.view);
+  /**
+   * A stack of the results and operands of the ops that are being read, `mentioned` high. Its records are used again:
+   * new ones would take nearly half as much memory as the IR.
+   */
+  private readonly mentions: Mention[] = [];
+  private mentioned = 0;
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
+
+  constructor(source: Source) {
+    super(source);
+    this.tensorTypes = new Spellings(this.view);
+    this.entries = new Spellings(this.view);
+  }
 
   type(): Type {
     return parseType(this);
@@ -88,18 +102,7 @@ export class OpParser extends Scanner {
   /** `{name = value}` if it comes next. */
   optionalDictionary(): DictionaryAttr {
     if (this.peek() !== Char.LeftBrace) return NO_ATTRIBUTES;
-    // Functions repeat their arguments' attributes, as ops do their tails.
-    const { pos: start, expanded } = this;
-    const end = this.text.indexOf("}", start) + 1;
-    const spelling =
-      end - start > MAX_SHARED_TAIL || this.source.hasGapIn(start, end) ? "" : this.text.slice(start, end);
-    let dictionary = this.dictionaries.get(spelling);
-    if (dictionary) this.pos = end;
-    else {
-      dictionary = parseDictionary(this);
-      if (spelling && this.pos === end && this.expanded === expanded) this.dictionaries.set(spelling, dictionary);
-    }
-    return dictionary;
+    return this.shared(this.dictionaries, this.text.indexOf("}", this.pos) + 1, parseDictionary);
   }
 
   /** Adds `{name = value}` to the op, if it comes next. */
@@ -113,13 +116,9 @@ export class OpParser extends Scanner {
   }
 
   operand(): ValueName {
-    if (this.peek() !== Char.Percent) this.expected("a value such as %0");
-    const at = this.pos++;
-    const name = this.suffix();
-    if (this.text.charCodeAt(this.pos) !== Char.Hash) return { name, index: 0, at };
-    this.pos++;
-    const index = this.suffix();
-    return typeof index === "number" ? { name, index, at } : this.fail("expected a result's number after '#'", at);
+    const { name, index, at } = this.pushOperand();
+    this.mentioned--;
+    return { name, index, at };
   }
 
   /** Any number of operands, separated by commas. A comma that is followed by something else is left. */
@@ -136,12 +135,7 @@ export class OpParser extends Scanner {
 
   /** The values that `names` stand for, checked against their types. */
   resolve(names: readonly ValueName[], types: readonly Type[]): Value[] {
-    if (names.length !== types.length) {
-      this.fail(`there are ${names.length} operands, but ${types.length} types`, names[0]?.at ?? this.pos);
-    }
-    const values = new Array<Value>(names.length);
-    for (let i = 0; i < names.length; i++) values[i] = this.scope.resolve(names[i], types[i]);
-    return values;
+    return this.resolveRange(names, 0, names.length, types);
   }
 
   /** `%a, %b : type, type`, or nothing. */
@@ -193,36 +187,27 @@ export class OpParser extends Scanner {
   }
 
   protected op(): Operation {
-    // Most ops name one group of results, so the first is kept out of the list.
-    let first: ValueName | undefined;
-    let others: ValueName[] | undefined;
+    const base = this.mentioned;
     let resultCount = 0;
     if (this.peek() === Char.Percent) {
-      first = this.resultGroup();
-      resultCount = first.index;
-      while (this.takeChar(Char.Comma)) {
-        others ??= [];
-        resultCount += others[others.push(this.resultGroup()) - 1].index;
-      }
+      do resultCount += this.pushResults();
+      while (this.takeChar(Char.Comma));
       if (!this.takeChar(Char.Equal)) this.expected("'=' after the results");
     }
     const isGeneric = this.peek() === Char.Quote;
     const location = this.source.locate(this.pos);
     const op = isGeneric ? this.generic(location) : this.custom(location, resultCount);
-    this.trailingLocation(op);
-    if (!first) return op;
+    if (this.peek() === 0x6c) this.trailingLocation(op);
     const { results } = op;
-    if (resultCount !== results.length) {
-      this.fail(`the op has ${results.length} results, but ${resultCount} are named`, first.at);
+    if (resultCount !== results.length && resultCount > 0) {
+      this.fail(`the op has ${results.length} results, but ${resultCount} are named`, this.mentions[base].at);
     }
-    if (!others) this.scope.define(first.name, first.at, results);
-    else {
-      let start = 0;
-      for (const { name, index: count, at } of [first, ...others]) {
-        this.scope.define(name, at, results.slice(start, start + count));
-        start += count;
-      }
+    for (let i = base, start = 0; i < this.mentioned; i++) {
+      const { name, index: count, at } = this.mentions[i];
+      this.scope.define(name, at, count === resultCount ? results : results.slice(start, start + count));
+      start += count;
     }
+    this.mentioned = base;
     return op;
   }
 
@@ -237,17 +222,50 @@ export class OpParser extends Scanner {
     this.laterLocations = [];
   }
 
-  /** `%name` or `%name:count`, with the count as its index. */
-  private resultGroup(): ValueName {
-    if (this.peek() !== Char.Percent) this.expected("a result such as %0");
+  /** From a `%` to the end of its name. */
+  private pushMention(index: number): Mention {
     const at = this.pos++;
-    const name = this.suffix();
-    const count = this.takeChar(Char.Colon) ? this.integer() : 1;
-    return count > 0 ? { name, index: count, at } : this.fail("a group of results cannot be empty", at);
+    const end = this.skipSuffix();
+    const name = this.names.get(at + 1, end) ?? this.names.add(at + 1, end, new Name(this.text.slice(at + 1, end)));
+    if (this.mentioned === this.mentions.length) this.mentions.push({ name, index, at });
+    const mention = this.mentions[this.mentioned++];
+    mention.name = name;
+    mention.index = index;
+    mention.at = at;
+    return mention;
+  }
+
+  /** `%name` or `%name#index`. */
+  private pushOperand(): ValueName {
+    if (this.peek() !== Char.Percent) this.expected("a value such as %0");
+    const operand = this.pushMention(0);
+    if (this.codes[this.pos] !== Char.Hash) return operand;
+    this.pos++;
+    const index = this.suffix();
+    if (!isDigit(index.charCodeAt(0))) this.fail("expected a result's number after '#'", operand.at);
+    operand.index = Number(index);
+    return operand;
+  }
+
+  /** `%name` or `%name:count`, with the count as its index. Returns the count. */
+  private pushResults(): number {
+    if (this.peek() !== Char.Percent) this.expected("a result such as %0");
+    const group = this.pushMention(1);
+    if (this.takeChar(Char.Colon)) group.index = this.integer();
+    return group.index > 0 ? group.index : this.fail("a group of results cannot be empty", group.at);
+  }
+
+  private resolveRange(names: readonly ValueName[], start: number, end: number, types: readonly Type[]): Value[] {
+    const count = end - start;
+    if (count !== types.length)
+      this.fail(`there are ${count} operands, but ${types.length} types`, count ? names[start].at : this.pos);
+    const values = new Array<Value>(count);
+    for (let i = 0; i < count; i++) values[i] = this.scope.resolve(names[start + i], types[i]);
+    return values;
   }
 
   private trailingLocation(op: Operation | undefined): void {
-    if (this.peek() !== 0x6c || !this.takeWord("loc")) return;
+    if (!this.takeWord("loc")) return;
     this.expect("(");
     const at = this.mark();
     if (this.takeChar(Char.Hash)) {
@@ -263,50 +281,56 @@ export class OpParser extends Scanner {
   private generic(location: Location): Operation {
     const definition = this.genericName();
     if (!this.takeChar(Char.LeftParen)) this.expected("'(' and the operands");
-    // An array that starts empty grows to 17 slots at its first push, and most ops have one or two operands.
-    let names = NO_NAMES;
+    const base = this.mentioned;
     if (!this.takeChar(Char.RightParen)) {
-      const first = this.operand();
-      names = this.takeChar(Char.Comma) ? [first, this.operand()] : [first];
-      while (this.takeChar(Char.Comma)) names.push(this.operand());
+      do this.pushOperand();
+      while (this.takeChar(Char.Comma));
       if (!this.takeChar(Char.RightParen)) this.expected("',' or ')'");
     }
-    const successors = this.takeChar(Char.LeftSquare) ? this.list("]", () => this.successor()) : undefined;
+    const successors = this.takeChar(Char.LeftSquare) ? this.successors() : undefined;
 
-    // Models repeat the same attributes and types on line after line. Looking the rest of the line up is several
-    // times quicker than parsing it, and lets those ops share one dictionary.
+    // Models repeat the same attributes and types on line after line, so those ops share one tail.
     const start = this.pos;
-    const line = this.restOfLine();
-    const slot = (definition.serial * 61 + line.length) % RECENT_TAILS;
-    let tail = this.recentTails[slot];
-    if (tail?.line !== line) tail = this.tails.get(line);
+    const end = this.endOfTail();
+    const isShareable = this.isShareable(start, end);
+    let tail = isShareable ? this.tails.get(start, end) : undefined;
     let regions: Region[] | undefined;
-    let isShared = true;
-    if (tail) this.pos += line.length;
+    if (tail !== undefined) this.pos = end;
     else {
       const properties = this.takeChar(Char.Less) ? this.properties() : NO_ATTRIBUTES;
-      if (this.takeChar(Char.LeftParen)) regions = this.inside(definition, () => this.list(")", () => this.region()));
-      const attributes = joinProperties(this, properties, this.optionalDictionary());
-      if (!this.takeChar(Char.Colon)) this.expected("':' and the op's type");
-      const [inputs, results] = parseSignature(this);
-      tail = { line, attributes, inputs, results };
-      if (!regions && this.pos === start + line.length) this.tails.set(line, tail);
-      else isShared = false;
+      if (this.takeChar(Char.LeftParen)) regions = this.regions(definition);
+      tail = this.tail(properties);
+      if (isShareable && !regions && this.pos === end) this.tails.add(start, end, tail);
     }
-    if (isShared) this.recentTails[slot] = tail;
-    const operands = this.resolve(names, tail.inputs);
+    const operands = this.resolveRange(this.mentions, base, this.mentioned, tail.inputs);
+    this.mentioned = base;
     return new Operation(definition, operands, tail.results, tail.attributes, location, regions, successors);
   }
 
-  private restOfLine(): string {
-    let end = this.source.lineEndAt(this.pos);
-    if (end - this.pos > MAX_SHARED_TAIL) return "";
-    if (this.text.charCodeAt(end - 1) === 0x0d) end--;
-    const line = this.text.slice(this.pos, end);
-    // Two literals with the same text can stand for different weights, since their digits were left out.
-    if (this.source.hasGapIn(this.pos, end)) return "";
-    const location = this.text.charCodeAt(end - 1) === Char.RightParen ? line.indexOf(" loc(") : -1;
-    return location < 0 ? line : line.slice(0, location);
+  // A function that holds a closure allocates its context at every call, so `generic` has these two apart.
+  private successors(): Block[] {
+    return this.list("]", () => this.successor());
+  }
+
+  private regions(owner: OpDefinition): Region[] {
+    return this.inside(owner, () => this.list(")", () => this.region()));
+  }
+
+  private tail(properties: DictionaryAttr): Tail {
+    const attributes = joinProperties(this, properties, this.optionalDictionary());
+    if (!this.takeChar(Char.Colon)) this.expected("':' and the op's type");
+    const signature = this.shared(this.signatures, this.endOfTail(), parseSignature);
+    return { attributes, inputs: signature[0], results: signature[1] };
+  }
+
+  /** Where the line ends, or its location starts. */
+  private endOfTail(): number {
+    const { codes, pos } = this;
+    let end = this.source.lineEndAt(pos);
+    if (codes[end - 1] === 0x0d) end--;
+    if (codes[end - 1] !== Char.RightParen || !this.isShareable(pos, end)) return end;
+    const location = this.text.slice(pos, end).indexOf(" loc(");
+    return location < 0 ? end : pos + location;
   }
 
   private properties(): DictionaryAttr {
@@ -317,12 +341,13 @@ export class OpParser extends Scanner {
 
   private genericName(): OpDefinition {
     const at = this.pos;
-    const end = this.text.indexOf('"', at + 1);
-    const known = this.genericOps.get(this.text.slice(at + 1, end));
-    if (known) {
-      this.pos = end + 1;
-      return known;
-    }
+    this.skipString();
+    const end = this.pos;
+    return this.genericOps.get(at, end) ?? this.newGenericName(at, end);
+  }
+
+  private newGenericName(at: number, end: number): OpDefinition {
+    this.pos = at;
     const name = this.string();
     if (!/^[!#-[\]-~]+$/.test(name)) this.fail("an op's name must be printable ASCII with no spaces", at);
     const definition = opNamed(name);
@@ -335,8 +360,7 @@ export class OpParser extends Scanner {
         this.fail(cause, at, "unknown-op", "With `passmill opt`, pass --allow-unregistered-dialect.");
       }
     }
-    this.genericOps.set(name, definition);
-    return definition;
+    return this.isShareable(at, end) ? this.genericOps.add(at, end, definition) : definition;
   }
 
   private custom(location: Location, resultCount: number): Operation {

@@ -1,50 +1,58 @@
 /** Reads MLIR's tokens straight from the text. Every method skips white space and comments first. */
 
-import type { Attribute } from "../attributes.ts";
+import type { Attribute, NamedAttribute } from "../attributes.ts";
 import { DiagnosticError } from "../diagnostics.ts";
 import { stringFromBytes } from "../strings.ts";
 import { detached, type Type } from "../types.ts";
 import type { ByteSource, WeightHandle } from "../weights.ts";
-import { Source, type Span } from "./source.ts";
+import { Source } from "./source.ts";
+import type { Spellings } from "./spellings.ts";
 
 /** Regions, types and attributes may nest this deep. Parsing, printing and walking recurse. */
 export const MAX_NESTING = 512;
 
-export const Char = {
-  Quote: 0x22,
-  Hash: 0x23,
-  Percent: 0x25,
-  LeftParen: 0x28,
-  RightParen: 0x29,
-  Comma: 0x2c,
-  Minus: 0x2d,
-  Colon: 0x3a,
-  Less: 0x3c,
-  Equal: 0x3d,
-  Greater: 0x3e,
-  At: 0x40,
-  LeftSquare: 0x5b,
-  RightSquare: 0x5d,
-  Caret: 0x5e,
-  LeftBrace: 0x7b,
-  RightBrace: 0x7d,
-  Bang: 0x21,
-} as const;
+export enum Char {
+  Quote = 0x22,
+  Hash = 0x23,
+  Percent = 0x25,
+  LeftParen = 0x28,
+  RightParen = 0x29,
+  Plus = 0x2b,
+  Comma = 0x2c,
+  Minus = 0x2d,
+  Point = 0x2e,
+  Colon = 0x3a,
+  Less = 0x3c,
+  Equal = 0x3d,
+  Greater = 0x3e,
+  At = 0x40,
+  LeftSquare = 0x5b,
+  RightSquare = 0x5d,
+  Caret = 0x5e,
+  LeftBrace = 0x7b,
+  RightBrace = 0x7d,
+  Bang = 0x21,
+}
 
 const LETTER = 1;
 const DIGIT = 2;
 const IN_WORD = 4;
 const IN_SUFFIX = 8;
+const HEX_DIGIT = 16;
+const PLAIN = 32;
+const STRUCTURE = 64;
 const CLASSES = Uint8Array.from({ length: 256 }, (_, code) => {
   const is = (pattern: RegExp, flag: number): number => (pattern.test(String.fromCharCode(code)) ? flag : 0);
-  return is(/[A-Za-z_]/, LETTER) | is(/\d/, DIGIT) | is(/[\w$.]/, IN_WORD) | is(/[\w$.-]/, IN_SUFFIX);
+  const inNames = is(/[A-Za-z_]/, LETTER) | is(/\d/, DIGIT) | is(/[\w$.]/, IN_WORD) | is(/[\w$.-]/, IN_SUFFIX);
+  return inNames | is(/[\da-f]/i, HEX_DIGIT) | is(/[ !#-[\]-~]/, PLAIN) | is(/[<>()[\]{}",]/, STRUCTURE);
 });
 
-const NUMBER = /(?:-[ \t]*)?(?:0x[\da-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)/y;
-const PLAIN_STRING = /[ !#-[\]-~]*"/y;
 const CLOSERS: Readonly<Record<string, string>> = { "<": ">", "(": ")", "[": "]", "{": "}" };
 const SIMPLE_ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", '"': '"', "\\": "\\" };
 const MAX_ALIAS_TEXT = 2 ** 24;
+/** Longer text seldom repeats. */
+const MAX_SHARED = 4096;
+const MAX_ITEM = 200;
 
 export function isDigit(code: number): boolean {
   return code >= 0x30 && code <= 0x39;
@@ -52,27 +60,31 @@ export function isDigit(code: number): boolean {
 
 export class Scanner {
   readonly text: string;
-  pos: number;
+  readonly codes: Uint8Array;
+  pos = 0;
   readonly end: number;
+  /** The tensor types and dictionary entries that were read so far. Only a whole module repeats enough to keep them. */
+  tensorTypes: Spellings<Type> | undefined = undefined;
+  entries: Spellings<NamedAttribute> | undefined = undefined;
   /** Keyed with their `!` and `#`. */
   readonly typeAliases = new Map<string, Type>();
   readonly attributeAliases = new Map<string, Attribute>();
   /** Set only for the flat encoding, whose attributes name their weights. Users' text never can. */
   weightSource: ((name: string) => ByteSource) | undefined = undefined;
-  /** Finds the bytes of a `dense_resource`. */
-  blob: ((name: string) => WeightHandle | undefined) | undefined = undefined;
   private depth = 0;
   private deepest = 0;
   private readonly aliasCosts = new Map<string, { readonly size: number; readonly depth: number }>();
-  protected expanded = 0;
+  private expanded = 0;
 
-  constructor(
-    readonly source: Source,
-    span: Span = { start: 0, end: source.text.length },
-  ) {
+  constructor(readonly source: Source) {
     this.text = source.text;
-    this.pos = span.start;
-    this.end = span.end;
+    this.codes = source.codes;
+    this.end = source.text.length;
+  }
+
+  /** The bytes of a `dense_resource`, which only a whole module can hold. */
+  blob(_name: string): WeightHandle | undefined {
+    return undefined;
   }
 
   fail(message: string, at: number = this.pos, code = "syntax", remedy?: string): never {
@@ -94,19 +106,9 @@ export class Scanner {
 
   /** The next token's first character, or -1 at the end. Leaves `pos` on it. */
   peek(): number {
-    const { text, end } = this;
-    let { pos } = this;
-    while (pos < end) {
-      const code = text.charCodeAt(pos);
-      if (code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0d) pos++;
-      else if (code === 0x2f && text.charCodeAt(pos + 1) === 0x2f) pos = this.source.lineEndAt(pos);
-      else {
-        this.pos = pos;
-        return code;
-      }
-    }
-    this.pos = end;
-    return -1;
+    const code = this.codes[this.pos];
+    // Kept this short so that V8 inlines it.
+    return code > 0x20 && code !== 0x2f ? code : this.skipSpace();
   }
 
   /** Where the next token starts. */
@@ -117,7 +119,9 @@ export class Scanner {
 
   /** Whether punctuation comes next. */
   sees(token: string): boolean {
-    return this.peek() === token.charCodeAt(0) && (token.length === 1 || this.text.startsWith(token, this.pos));
+    if (this.peek() !== token.charCodeAt(0)) return false;
+    for (let i = 1; i < token.length; i++) if (this.codes[this.pos + i] !== token.charCodeAt(i)) return false;
+    return true;
   }
 
   /** Takes punctuation if it comes next. */
@@ -149,7 +153,7 @@ export class Scanner {
   }
 
   takeWord(word: string): boolean {
-    if (!this.sees(word) || CLASSES[this.text.charCodeAt(this.pos + word.length)] & IN_WORD) return false;
+    if (!this.sees(word) || CLASSES[this.codes[this.pos + word.length]] & IN_WORD) return false;
     this.pos += word.length;
     return true;
   }
@@ -158,35 +162,47 @@ export class Scanner {
     if (!this.takeWord(word)) this.expected(`'${word}'`);
   }
 
-  /** The name right after `%`, `^`, `#` or `!`. A name of digits is a number, which is quicker to look up. */
-  suffix(): string | number {
-    const { text } = this;
+  /** The name right after `%`, `^`, `#` or `!`. */
+  suffix(): string {
     const start = this.pos;
-    let pos = start;
-    let number = 0;
-    for (let code = text.charCodeAt(pos); isDigit(code); code = text.charCodeAt(++pos))
-      number = number * 10 + code - 0x30;
-    if (pos === start) return this.run(IN_SUFFIX) || this.fail("expected a name");
-    this.pos = pos;
-    return pos - start > 9 || (text.charCodeAt(start) === 0x30 && pos - start > 1) ? text.slice(start, pos) : number;
+    return this.text.slice(start, this.skipSuffix());
+  }
+
+  /** As `suffix`, but returns only where the name ends. */
+  skipSuffix(): number {
+    const start = this.pos;
+    this.pos = this.endOfRun(start, isDigit(this.codes[start]) ? DIGIT : IN_SUFFIX);
+    return this.pos > start ? this.pos : this.fail("expected a name");
   }
 
   /** `@name` or `@"name"`. */
   symbol(): string {
     if (!this.takeChar(Char.At)) this.expected("a symbol such as @name");
-    const code = this.text.charCodeAt(this.pos);
+    const code = this.codes[this.pos];
     if (code === Char.Quote) return this.string();
     return CLASSES[code] & LETTER ? this.run(IN_WORD) : this.fail("expected a symbol's name after '@'");
   }
 
   /** An integer or float literal, with its sign, or "" if none comes next. */
   optionalNumber(): string {
-    NUMBER.lastIndex = this.mark();
-    if (!NUMBER.test(this.text)) return "";
-    const start = this.pos;
-    this.pos = NUMBER.lastIndex;
-    const literal = this.text.slice(start, this.pos);
-    return literal.charCodeAt(1) <= 0x20 ? literal.replace(/\s+/, "") : literal;
+    const { codes, text } = this;
+    const start = this.mark();
+    let first = start;
+    if (codes[first] === Char.Minus) {
+      do first++;
+      while (codes[first] === 0x20 || codes[first] === 0x09);
+    }
+    let end = this.endOfRun(first, DIGIT);
+    if (end === first) return "";
+    if (codes[first] === 0x30 && codes[first + 1] === 0x78 && CLASSES[codes[first + 2]] & HEX_DIGIT) {
+      end = this.endOfRun(first + 2, HEX_DIGIT);
+    } else if (codes[end] === Char.Point) {
+      end = this.endOfRun(end + 1, DIGIT);
+      const exponent = end + (codes[end + 1] === Char.Minus || codes[end + 1] === Char.Plus ? 2 : 1);
+      if ((codes[end] | 0x20) === 0x65 && isDigit(codes[exponent])) end = this.endOfRun(exponent, DIGIT);
+    }
+    this.pos = end;
+    return first > start + 1 ? `-${text.slice(first, end)}` : text.slice(start, end);
   }
 
   integer(): number {
@@ -200,13 +216,13 @@ export class Scanner {
   string(): string {
     if (this.peek() !== Char.Quote) this.expected("a string");
     const start = this.pos + 1;
-    if (this.text.charCodeAt(start) === 0x30 && this.source.gapAt(start + 2)) {
+    if (this.codes[start] === 0x30 && this.source.gapAt(start + 2)) {
       return new Scanner(Source.fromSpelling(this.hexString())).string();
     }
-    PLAIN_STRING.lastIndex = start;
-    if (PLAIN_STRING.test(this.text)) {
-      this.pos = PLAIN_STRING.lastIndex;
-      return this.text.slice(start, this.pos - 1);
+    const end = this.endOfRun(start, PLAIN);
+    if (this.codes[end] === Char.Quote) {
+      this.pos = end + 1;
+      return this.text.slice(start, end);
     }
     this.skipString();
     const unescaped = this.text
@@ -220,9 +236,9 @@ export class Scanner {
 
   /** From an opening quote to just after its closing one. */
   skipString(): void {
-    const { text, end } = this;
+    const { codes, end } = this;
     for (let pos = this.pos + 1; pos < end; pos++) {
-      const code = text.charCodeAt(pos);
+      const code = codes[pos];
       if (code === Char.Quote) {
         this.pos = pos + 1;
         return;
@@ -235,10 +251,11 @@ export class Scanner {
 
   /** `item, item` up to `close`, after its opener was taken. */
   list<T>(close: string, item: () => T): T[] {
-    const items: T[] = [];
-    if (this.take(close)) return items;
-    do items.push(item());
-    while (this.takeChar(Char.Comma));
+    if (this.take(close)) return [];
+    // An array grows to 17 slots at its first push, and most lists are shorter than three.
+    const first = item();
+    const items = this.takeChar(Char.Comma) ? [first, item()] : [first];
+    while (this.takeChar(Char.Comma)) items.push(item());
     if (!this.take(close)) this.expected(`',' or '${close}'`);
     return items;
   }
@@ -278,6 +295,51 @@ export class Scanner {
       }
     }
     return detached(body + text.slice(from, this.pos - 1));
+  }
+
+  /**
+   * What `parse` reads next. `end` is a guess at where it will stop. If that holds, the result is kept in `known`, and
+   * serves for the same text later on: models repeat themselves, and a lookup is several times quicker than parsing.
+   * What follows `end` must not be able to change the result.
+   */
+  shared<T>(known: Spellings<T> | undefined, end: number, parse: (scanner: this) => T): T {
+    const { pos: start, expanded } = this;
+    if (known === undefined || !this.isShareable(start, end)) return parse(this);
+    const repeated = known.get(start, end);
+    if (repeated !== undefined) {
+      this.pos = end;
+      return repeated;
+    }
+    const parsed = parse(this);
+    // Each use of an alias must be counted.
+    return this.pos === end && this.expanded === expanded ? known.add(start, end, parsed) : parsed;
+  }
+
+  /** Two literals with the same text can stand for different weights, since their digits were left out. */
+  protected isShareable(start: number, end: number): boolean {
+    return end > start && end - start <= MAX_SHARED && !this.source.hasGapIn(start, end);
+  }
+
+  /**
+   * A guess for `shared`: where the next comma or closing bracket outside all brackets is, or with `isGroup`, where the
+   * first pair of brackets ends. It is -1 if that is far off.
+   */
+  endOfItem(isGroup: boolean): number {
+    const { codes } = this;
+    const limit = Math.min(this.pos + MAX_ITEM, this.end);
+    let depth = 0;
+    for (let pos = this.pos; pos < limit; pos++) {
+      const code = codes[pos];
+      if ((CLASSES[code] & STRUCTURE) === 0) continue;
+      if (code === Char.Quote) {
+        do pos++;
+        while (pos < limit && codes[pos] !== Char.Quote);
+      } else if (code === Char.Less || code === Char.LeftParen || code === Char.LeftSquare || code === Char.LeftBrace) {
+        depth++;
+      } else if (depth === 0) return pos;
+      else if (code !== Char.Comma && --depth === 0 && isGroup) return pos + 1;
+    }
+    return -1;
   }
 
   /** What `!name` or `#name` stands for. Aliases of aliases can double or nest at each step, so both are bounded. */
@@ -345,12 +407,29 @@ export class Scanner {
     );
   }
 
+  private skipSpace(): number {
+    const { codes } = this;
+    for (let { pos } = this; ; ) {
+      const code = codes[pos];
+      if (code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0d) pos++;
+      else if (code === 0x2f && codes[pos + 1] === 0x2f) pos = this.source.lineEndAt(pos);
+      else {
+        this.pos = Math.min(pos, this.end);
+        return pos < this.end ? code : -1;
+      }
+    }
+  }
+
   private run(characters: number): string {
-    const { text } = this;
     const start = this.pos;
+    this.pos = this.endOfRun(start, characters);
+    return this.text.slice(start, this.pos);
+  }
+
+  private endOfRun(start: number, characters: number): number {
+    const { codes } = this;
     let pos = start;
-    while (pos < this.end && CLASSES[text.charCodeAt(pos)] & characters) pos++;
-    this.pos = pos;
-    return text.slice(start, pos);
+    while ((CLASSES[codes[pos]] & characters) !== 0) pos++;
+    return pos;
   }
 }

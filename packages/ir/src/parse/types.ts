@@ -39,6 +39,7 @@ export function parseOptionalType(scanner: Scanner): Type | undefined {
   let type: Type | undefined;
   if (code === Char.Bang) type = parseDialectType(scanner);
   else if (code === Char.LeftParen) type = functionType(...parseSignature(scanner));
+  else if (scanner.takeWord("tensor")) type = scanner.shared(scanner.tensorTypes, scanner.endOfItem(true), parseTensor);
   else type = parseBuiltinType(scanner);
   scanner.leave();
   return type;
@@ -61,8 +62,6 @@ function parseBuiltinType(scanner: Scanner): Type | undefined {
   const start = scanner.pos;
   const word = scanner.optionalWord();
   switch (word) {
-    case "tensor":
-      return parseTensor(scanner);
     case "vector":
       return parseVector(scanner);
     case "memref":
@@ -96,7 +95,7 @@ function parseBuiltinType(scanner: Scanner): Type | undefined {
 
 /** `2x?x`, up to the element type. */
 function parseDimensions(scanner: Scanner): number[] {
-  const { text } = scanner;
+  const { codes } = scanner;
   const shape: number[] = [];
   for (let code = scanner.peek(); isDigit(code) || code === 0x3f; code = scanner.peek()) {
     const start = scanner.pos;
@@ -105,7 +104,7 @@ function parseDimensions(scanner: Scanner): number[] {
       size = DYNAMIC;
       scanner.pos++;
     } else {
-      for (; isDigit(code); code = text.charCodeAt(++scanner.pos)) size = size * 10 + (code - 0x30);
+      for (; isDigit(code); code = codes[++scanner.pos]) size = size * 10 + (code - 0x30);
       if (size > Number.MAX_SAFE_INTEGER) scanner.fail("a dimension must be below 2^53", start, "too-large");
     }
     if (shape.push(size) > MAX_RANK) scanner.fail(`a shape has at most ${MAX_RANK} dimensions`, start, "too-large");
@@ -150,7 +149,7 @@ function parseVector(scanner: Scanner): Type {
 
 function parseDialectType(scanner: Scanner): Type {
   const start = scanner.pos++;
-  const name = `${scanner.suffix()}`;
+  const name = scanner.suffix();
   const hasBody = scanner.text.charCodeAt(scanner.pos) === Char.Less;
   if (!hasBody && !name.includes(".")) {
     scanner.alias(`!${name}`);

@@ -12,40 +12,32 @@ export interface Names {
   block(block: Block): string;
 }
 
+interface Counts {
+  results: number;
+  args: number;
+  hinted: number;
+}
+
 /** Most functions need no more than these, and every use of a value asks for its name. */
 const FIRST_NAMES = Array.from({ length: 2048 }, (_, number) => `%${number}`);
+const FIRST_ARGUMENTS = Array.from({ length: 16 }, (_, number) => `%arg${number}`);
 
 /** `%0`, `%arg0` and `^bb0`, counted from the top of each function, as MLIR does. */
 export class CountedNames implements Names {
   // An op's or an argument's number is kept in its `stamp`, negated, which no walk's mark ever equals.
   private readonly labels = new Map<Block, number>();
   /** Where the counts of an isolated op start. MLIR lets no name hide an outer one, even there. */
-  private readonly starts = new Map<Operation, readonly [results: number, args: number, hinted: number]>();
+  private readonly starts = new Map<Operation, Counts>();
   /** The names of the results that their op's syntax names. They take no number. */
   private readonly hints = new Map<Operation, string>();
 
   enter(root: Operation): void {
-    let [results, args, hinted] = this.starts.get(root) ?? [0, 0, 0];
-    if (root.results.length && !this.starts.has(root)) root.stamp = -++results;
+    const start = this.starts.get(root);
+    const counts = start ? { ...start } : { results: 0, args: 0, hinted: 0 };
+    if (root.results.length && !start) root.stamp = -++counts.results;
     const isolated: Operation[] = [];
-    const number = (owner: Operation): void => {
-      for (const { blocks } of owner.regions) {
-        for (let index = 0; index < blocks.length; index++) {
-          const block = blocks[index];
-          if (index) this.labels.set(block, index);
-          for (const argument of block.arguments) argument.stamp = -++args;
-          for (let op = block.first; op; op = op.next) {
-            const hint = op.definition.syntax?.resultName;
-            if (hint) this.hints.set(op, hinted++ ? `%${hint}_${hinted - 2}` : `%${hint}`);
-            if (op.results.length) op.stamp = hint ? 0 : -++results;
-            if (op.has(Trait.Isolated)) isolated.push(op);
-            else if (op.regions.length) number(op);
-          }
-        }
-      }
-    };
-    number(root);
-    if (results + args + hinted) for (const op of isolated) this.starts.set(op, [results, args, hinted]);
+    this.number(root, counts, isolated);
+    if (counts.results + counts.args + counts.hinted) for (const op of isolated) this.starts.set(op, counts);
   }
 
   results(op: Operation): string {
@@ -54,11 +46,31 @@ export class CountedNames implements Names {
   }
 
   argument(value: Value): string {
-    return value.stamp < 0 ? `%arg${-value.stamp - 1}` : "%outside";
+    if (value.stamp >= 0) return "%outside";
+    return FIRST_ARGUMENTS[-value.stamp - 1] ?? `%arg${-value.stamp - 1}`;
   }
 
   block(block: Block): string {
     return `^bb${this.labels.get(block) ?? 0}`;
+  }
+
+  /** Numbers what `owner` holds, down to the isolated ops, which it lists. */
+  private number({ regions }: Operation, counts: Counts, isolated: Operation[]): void {
+    for (let i = 0; i < regions.length; i++) {
+      const { blocks } = regions[i];
+      for (let index = 0; index < blocks.length; index++) {
+        const block = blocks[index];
+        if (index > 0) this.labels.set(block, index);
+        for (let j = 0; j < block.arguments.length; j++) block.arguments[j].stamp = -++counts.args;
+        for (let op = block.first; op !== undefined; op = op.next) {
+          const hint = op.definition.syntax?.resultName;
+          if (hint) this.hints.set(op, counts.hinted++ ? `%${hint}_${counts.hinted - 2}` : `%${hint}`);
+          if (op.results.length > 0) op.stamp = hint ? 0 : -++counts.results;
+          if (op.has(Trait.Isolated)) isolated.push(op);
+          else if (op.regions.length > 0) this.number(op, counts, isolated);
+        }
+      }
+    }
   }
 }
 

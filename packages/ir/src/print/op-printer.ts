@@ -1,13 +1,14 @@
 /** Prints ops, blocks and regions. Its public methods are what an op's custom syntax is written with. */
 
-import { type Attribute, type DictionaryAttr, visitAttributes } from "../attributes.ts";
+import type { Attribute, DictionaryAttr, NamedAttribute } from "../attributes.ts";
 import { FILE_METADATA } from "../builtin.ts";
 import { Trait } from "../definition.ts";
 import { locationText } from "../location.ts";
+import { Lookalikes } from "../lookalikes.ts";
 import type { Block, Operation, Region, Value } from "../operation.ts";
 import { nameText } from "../strings.ts";
-import { detached } from "../types.ts";
 import { CountedNames, type Names, STABLE_NAMES } from "./names.ts";
+import { Output } from "./output.ts";
 import { type Sink, StringSink } from "./sink.ts";
 
 export interface PrintOptions {
@@ -40,38 +41,27 @@ export function printToString(op: Operation, options: PrintOptions = {}): string
   return sink.toString();
 }
 
-/** The dictionaries that the generic form prints as `<{...}>` and as `{...}`. */
-export function splitProperties({ attributes, definition }: Operation): [DictionaryAttr, DictionaryAttr] {
-  const written = attributes.properties.length ? new Set(attributes.properties) : undefined;
-  const isProperty = (name: string): boolean => definition.isProperty(name) || written?.has(name) === true;
-  return [attributes.filter(isProperty), attributes.filter((name) => !isProperty(name))];
+/** The generic form of an op with no regions, successors or weights, before and after its operands. */
+interface Spelled {
+  readonly op: Operation;
+  head: Uint8Array | undefined;
+  tail: Uint8Array | undefined;
 }
-
-function sameTypes(a: readonly Value[], b: readonly Value[]): boolean {
-  for (let i = 0; i < a.length; i++) if (a[i].type !== b[i]?.type) return false;
-  return a.length === b.length;
-}
-
-function isSpelledAlike(a: Operation, b: Operation): boolean {
-  return a.definition === b.definition && sameTypes(a.operands, b.operands) && sameTypes(a.results, b.results);
-}
-
-const FLUSH_CHARACTERS = 1 << 15;
 
 export class OpPrinter {
-  private out = "";
+  private readonly out: Output;
   private indent: string;
   private defaultDialect = "builtin";
   private readonly names: Names;
   private readonly elideAbove: number;
-  /** The last generic op that had each dictionary. The parser shares one among ops that are spelled alike. */
-  private readonly spelled = new Map<DictionaryAttr, { op: Operation; head: string; tail: string | undefined }>();
+  private readonly spelled = new Lookalikes<Spelled>();
   private readonly lenders = new Map<Block, Block>();
 
   constructor(
     private readonly sink: Sink,
     private readonly options: PrintOptions,
   ) {
+    this.out = new Output(sink);
     this.names = options.stableNames ? STABLE_NAMES : new CountedNames();
     this.elideAbove = options.elideAbove ?? Number.POSITIVE_INFINITY;
     this.indent = "  ".repeat(options.depth ?? 0);
@@ -83,25 +73,24 @@ export class OpPrinter {
 
   root(op: Operation): void {
     if (!op.has(Trait.Isolated)) this.names.enter(op);
-    this.out += this.indent;
-    this.op(op);
+    this.write(this.indent).op(op);
     const metadata = op.attributes.get(FILE_METADATA);
-    this.out += metadata?.kind === "opaque" ? `\n{-# ${metadata.body} #-}\n` : "\n";
-    this.flush();
+    this.write(metadata?.kind === "opaque" ? `\n{-# ${metadata.body} #-}\n` : "\n");
+    this.out.close();
   }
 
   write(text: string): this {
-    this.out += text;
+    this.out.text(text);
     return this;
   }
 
   /** A line break, and the current op's indentation. */
   newline(): this {
-    return this.write(`\n${this.indent}`);
+    return this.write("\n").write(this.indent);
   }
 
   symbol(name: string): this {
-    return this.write(`@${nameText(name)}`);
+    return this.write("@").write(nameText(name));
   }
 
   /** `%0` or `%0#1`. */
@@ -116,13 +105,19 @@ export class OpPrinter {
 
   /** `%0, %1`. */
   values(values: readonly Value[]): this {
-    for (let i = 0; i < values.length; i++) this.out += i ? `, ${this.name(values[i])}` : this.name(values[i]);
+    for (let i = 0; i < values.length; i++) {
+      if (i > 0) this.out.text(", ");
+      this.out.text(this.name(values[i]));
+    }
     return this;
   }
 
   /** `type, type`. */
   typesOf(values: readonly Value[]): this {
-    for (let i = 0; i < values.length; i++) this.out += i ? `, ${values[i].type.text}` : values[i].type.text;
+    for (let i = 0; i < values.length; i++) {
+      if (i > 0) this.out.text(", ");
+      this.out.text(values[i].type.text);
+    }
     return this;
   }
 
@@ -134,7 +129,7 @@ export class OpPrinter {
   /** `(type, type) -> type`. */
   signature({ operands, results }: Operation): this {
     this.write("(").typesOf(operands);
-    if (results.length === 1 && results[0].type.kind !== "function") return this.write(`) -> ${results[0].type.text}`);
+    if (results.length === 1 && results[0].type.kind !== "function") return this.write(") -> ").typesOf(results);
     return this.write(") -> (").typesOf(results).write(")");
   }
 
@@ -143,14 +138,19 @@ export class OpPrinter {
   }
 
   attribute(attribute: Attribute): this {
+    if (attribute.kind === "dictionary") return this.dictionary(attribute);
     if (!this.needsCare(attribute)) return this.write(attribute.text);
+    return this.carefulAttribute(attribute);
+  }
+
+  private carefulAttribute(attribute: Attribute): this {
     switch (attribute.kind) {
       case "dense":
-        if (attribute.count > this.elideAbove) this.out += "dense_resource<__elided__>";
+        if (attribute.count > this.elideAbove) this.write("dense_resource<__elided__>");
         else if (attribute.handle) {
-          this.write('dense<"0x').flush();
+          this.write('dense<"0x').out.flush();
           this.sink.weights(attribute.handle);
-          this.out += '">';
+          this.write('">');
         }
         return this.write(` : ${attribute.type.text}`);
       case "array":
@@ -161,12 +161,6 @@ export class OpPrinter {
         return this.write(`#${attribute.name}<`)
           .separated(attribute.parameters, (it) => this.attribute(it))
           .write(">");
-      case "dictionary":
-        this.write("{").separated(attribute.entries, ([name, value]) => {
-          this.write(nameText(name));
-          if (value.kind !== "unit") this.write(" = ").attribute(value);
-        });
-        return this.write("}");
       default:
         return this.write(attribute.text);
     }
@@ -174,21 +168,17 @@ export class OpPrinter {
 
   /** Calls `print` for each item, with commas between. */
   separated<T>(items: readonly T[], print: (item: T, index: number) => void): this {
-    items.forEach((item, index) => {
-      if (index) this.out += ", ";
-      print(item, index);
-    });
+    for (let i = 0; i < items.length; i++) {
+      if (i > 0) this.out.text(", ");
+      print(items[i], i);
+    }
     return this;
   }
 
   /** ` {name = value}` for the attributes that the syntax has not spelled, or nothing. */
   attributes(op: Operation, spelled: readonly string[] = [], keyword = " "): this {
-    const { entries } = op.attributes;
-    let done = 0;
-    while (done < entries.length && spelled.includes(entries[done][0])) done++;
-    if (done === entries.length) return this;
-    const rest = op.attributes.filter((name) => name !== FILE_METADATA && !spelled.includes(name));
-    return rest.size ? this.write(keyword).attribute(rest) : this;
+    if (op.attributes.size === 0) return this;
+    return this.selected(op, (name) => !spelled.includes(name), keyword, "");
   }
 
   /** ` attributes {name = value}`, or nothing. */
@@ -202,91 +192,115 @@ export class OpPrinter {
     const owner = region.op;
     this.defaultDialect = owner?.definition.syntax?.defaultDialect ?? "";
     this.indent += "  ";
-    this.out += "{\n";
-    region.blocks.forEach((block, index) => {
+    this.write("{\n");
+    for (let index = 0; index < region.blocks.length; index++) {
+      const block = region.blocks[index];
       // Without a label, an empty entry block would read back as no block, unless the op's syntax adds one.
       const isLost = !block.first && (this.options.generic || !owner?.has(Trait.SymbolTable));
       if (index || (entryArguments && (block.arguments.length || isLost))) this.label(block, indent);
-      for (let op = block.first; op; op = op.next) {
-        this.out += this.indent;
-        this.op(op);
-        this.out += "\n";
-        if (this.out.length > FLUSH_CHARACTERS) this.flush();
-      }
-    });
+      this.ops(block);
+    }
     this.indent = indent;
     this.defaultDialect = defaultDialect;
-    return this.write(`${indent}}`);
+    return this.write(indent).write("}");
   }
 
   /** The generic form, without result names or location. */
   genericOp(op: Operation): this {
-    const { attributes, successors, regions } = op;
-    const isLeaf = !regions.length && !successors.length;
-    const known = isLeaf ? this.spelled.get(attributes) : undefined;
-    if (known && isSpelledAlike(known.op, op)) {
-      // A string that was built piece by piece is walked again each time that it is written out.
-      known.tail ??= detached(this.tailOf(op));
-      this.out += known.head;
-      return this.values(op.operands).write(known.tail);
-    }
-    const head = `"${op.name}"(`;
-    this.write(head).values(op.operands);
-    if (isLeaf && !this.needsCare(attributes)) {
-      this.spelled.set(attributes, { op, head, tail: undefined });
-      return this.write(this.tailOf(op));
-    }
-    this.write(")");
-    if (successors.length)
-      this.write("[")
-        .separated(successors, (block) => this.successor(block))
-        .write("]");
-    this.genericMiddle(op);
-    return this.write(" : ").signature(op);
-  }
-
-  /** All that follows the operands of an op with no regions, successors or weights. */
-  private tailOf(op: Operation): string {
     const { out } = this;
-    const [properties, others] = splitProperties(op);
-    this.out = `)${properties.size ? ` <${properties.text}>` : ""}${others.size ? ` ${others.text}` : ""} : `;
-    const tail = this.signature(op).out;
-    this.out = out;
-    return tail;
+    const isLeaf = op.regions.length === 0 && op.successors.length === 0;
+    const known = isLeaf ? this.spelled.get(op) : undefined;
+    if (known?.head === undefined || known.tail === undefined) return this.spellOut(op, isLeaf, known);
+    out.bytes(known.head);
+    this.values(op.operands);
+    out.bytes(known.tail);
+    return this;
   }
 
-  private genericMiddle(op: Operation): void {
-    const { regions } = op;
-    const [properties, others] = splitProperties(op);
-    if (properties.size) this.write(" <").attribute(properties).write(">");
-    if (regions.length)
+  /** Many ops are like no other, so a spelling is only kept, in `known`, the second time that it is needed. */
+  private spellOut(op: Operation, isLeaf: boolean, known: Spelled | undefined): this {
+    const { out } = this;
+    const head = out.length;
+    this.write('"').write(op.name).write('"(');
+    if (known) known.head = out.since(head);
+    this.values(op.operands);
+    const tail = out.length;
+    this.write(")");
+    if (op.successors.length > 0)
+      this.write("[")
+        .separated(op.successors, (block) => this.successor(block))
+        .write("]");
+    const written = new Set(op.attributes.properties);
+    const isProperty = (name: string): boolean => written.has(name) || op.definition.isProperty(name);
+    this.selected(op, isProperty, " <", ">");
+    if (op.regions.length > 0)
       this.write(" (")
-        .separated(regions, (region) => this.region(region))
+        .separated(op.regions, (region) => this.region(region))
         .write(")");
-    const rest = others.without([FILE_METADATA]);
-    if (rest.size) this.write(" ").attribute(rest);
+    this.selected(op, (name) => !isProperty(name), " ", "")
+      .write(" : ")
+      .signature(op);
+    if (known) known.tail = out.since(tail);
+    else if (isLeaf && !this.needsCare(op.attributes)) this.spelled.add({ op, head: undefined, tail: undefined });
+    return this;
+  }
+
+  /** The attributes that `select` picks, as a dictionary between `before` and `after`, or nothing if it picks none. */
+  private selected(op: Operation, select: (name: string) => boolean, before: string, after: string): this {
+    const { entries } = op.attributes;
+    let count = 0;
+    for (let i = 0; i < entries.length; i++) {
+      if (entries[i][0] === FILE_METADATA || !select(entries[i][0])) continue;
+      if (count++ > 0) this.write(", ");
+      else this.write(before).write("{");
+      this.entry(entries[i]);
+    }
+    return count > 0 ? this.write("}").write(after) : this;
+  }
+
+  private dictionary({ entries }: DictionaryAttr): this {
+    this.write("{");
+    for (let i = 0; i < entries.length; i++) this.write(i > 0 ? ", " : "").entry(entries[i]);
+    return this.write("}");
+  }
+
+  private entry(entry: NamedAttribute): void {
+    this.write(nameText(entry[0]));
+    if (entry[1].kind !== "unit") this.write(" = ").attribute(entry[1]);
+  }
+
+  private ops(block: Block): void {
+    const { out, indent } = this;
+    for (let op = block.first; op !== undefined; op = op.next) {
+      out.text(indent);
+      this.op(op);
+      out.text("\n");
+      out.flushIfFull();
+    }
   }
 
   private op(op: Operation): void {
     const { results, definition } = op;
-    if (results.length) {
-      this.out +=
-        results.length === 1 ? `${this.names.results(op)} = ` : `${this.names.results(op)}:${results.length} = `;
+    if (results.length > 0) {
+      this.out.text(this.names.results(op));
+      this.out.text(results.length === 1 ? " = " : `:${results.length} = `);
     }
     if (op.has(Trait.Isolated)) this.names.enter(op);
     const { syntax, name, dialect } = definition;
-    if (!syntax || this.options.generic || syntax.canPrint?.(op) === false) this.genericOp(op);
+    if (syntax === undefined || this.options.generic || syntax.canPrint?.(op) === false) this.genericOp(op);
     else {
       const short = dialect === this.defaultDialect ? name.slice(dialect.length + 1) : name;
       syntax.print(this.write(short.includes(".") ? name : short), op);
     }
-    if (this.options.locations) this.out += ` loc(${locationText(op.location)})`;
+    if (this.options.locations) this.write(` loc(${locationText(op.location)})`);
   }
 
   private label(block: Block, indent: string): void {
     this.write(indent).successor(block);
     if (block.arguments.length) {
-      this.write("(").separated(block.arguments, (value) => this.write(`${this.name(value)}: ${value.type.text}`));
+      this.write("(").separated(block.arguments, (value) =>
+        this.write(this.name(value)).write(": ").write(value.type.text),
+      );
       this.write(")");
     }
     this.write(":\n");
@@ -294,17 +308,17 @@ export class OpPrinter {
 
   /** Whether its `text` will not do, because it holds weights or elements to elide. */
   private needsCare(attribute: Attribute): boolean {
-    if (attribute.kind === "dense")
-      return attribute.handle !== undefined || (!attribute.isSplat && attribute.count > this.elideAbove);
-    let found = false;
-    visitAttributes(attribute, (it) => {
-      found ||= it.kind === "dense" && this.needsCare(it);
-    });
-    return found;
-  }
-
-  private flush(): void {
-    this.sink.text(this.out);
-    this.out = "";
+    switch (attribute.kind) {
+      case "dense":
+        return attribute.handle !== undefined || (!attribute.isSplat && attribute.count > this.elideAbove);
+      case "dictionary":
+        return attribute.entries.some((entry) => this.needsCare(entry[1]));
+      case "array":
+        return attribute.elements.some((element) => this.needsCare(element));
+      case "dialect":
+        return attribute.parameters.some((parameter) => this.needsCare(parameter));
+      default:
+        return false;
+    }
   }
 }

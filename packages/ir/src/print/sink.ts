@@ -4,23 +4,18 @@ import { writeSync } from "node:fs";
 import { hexPieces, type WeightHandle } from "../weights.ts";
 
 export interface Sink {
-  /** One character per byte. */
-  text(text: string): void;
+  /** The bytes are overwritten after the call. */
+  bytes(bytes: Uint8Array): void;
   /** Stands for the weights' hex digits. */
   weights(handle: WeightHandle): void;
 }
-
-/** The printer's pieces fit here. A new buffer for each would be memory that the system has yet to map. */
-const SCRATCH = Buffer.allocUnsafeSlow(1 << 16);
 
 /** Writes to an open file. */
 export class FileSink implements Sink {
   constructor(private readonly descriptor: number) {}
 
   text(text: string): void {
-    this.bytes(
-      text.length > SCRATCH.length ? Buffer.from(text, "latin1") : SCRATCH.subarray(0, SCRATCH.write(text, "latin1")),
-    );
+    this.bytes(Buffer.from(text));
   }
 
   weights(handle: WeightHandle): void {
@@ -42,17 +37,17 @@ export class FileSink implements Sink {
 
 /** Collects a string. For modules with few weights, or with them elided. */
 export class StringSink implements Sink {
-  private collected = "";
+  private readonly pieces: Buffer[] = [];
 
-  text(text: string): void {
-    this.collected += text;
+  bytes(bytes: Uint8Array): void {
+    this.pieces.push(Buffer.from(bytes));
   }
 
   weights(handle: WeightHandle): void {
-    for (const piece of hexPieces(handle)) this.collected += Buffer.from(piece).toString("latin1");
+    for (const piece of hexPieces(handle)) this.bytes(piece);
   }
 
   toString(): string {
-    return /[\x80-\xff]/.test(this.collected) ? Buffer.from(this.collected, "latin1").toString() : this.collected;
+    return Buffer.concat(this.pieces).toString();
   }
 }

@@ -10,10 +10,10 @@ import { filePieces, type OutputFiles, type Segment, weightSegment } from "../re
 class SegmentSink implements Sink {
   readonly segments: Segment[] = [];
 
-  text(text: string): void {
-    const bytes = Buffer.allocUnsafeSlow(text.length);
-    bytes.write(text, "latin1");
-    this.segments.push(bytes);
+  bytes(bytes: Uint8Array): void {
+    const copy = Buffer.allocUnsafeSlow(bytes.length);
+    copy.set(bytes);
+    this.segments.push(copy);
   }
 
   weights(handle: WeightHandle): void {
