@@ -8,6 +8,7 @@ import {
   type Operation,
   Rewriter,
   refusalOf,
+  Trait,
   type Type,
   tensorType,
   type Value,
@@ -41,6 +42,7 @@ class BodyBuilder {
   private readonly executor: ExecutorGraph | undefined;
   private readonly references: Map<Value, Type>;
   private readonly built = new Map<string, { readonly template: Template; readonly values: readonly Value[] }>();
+  private readonly constants = new Map<Template, Operation>();
   private readonly backEdges: ReadonlyMap<string, Node>;
 
   constructor(
@@ -100,7 +102,12 @@ class BodyBuilder {
     if (references.size && operands.some((operand) => references.has(operand)))
       return useReferences(rewriter, node, template, operands);
     if (node.op === "PlaceholderWithDefault") return operands;
+    // A quarter of a graph's nodes are small constants, and most repeat an earlier one.
+    const isShared = (definition.traits & Trait.Constant) > 0 && !this.executor;
+    const earlier = isShared ? this.constants.get(template) : undefined;
+    if (earlier) return earlier.results;
     const op = rewriter.createRaw(definition, operands, template.types, attributes);
+    if (isShared) this.constants.set(template, op);
     if (!template.references) takeInferredTypes(op);
     return op.results;
   }
