@@ -49,10 +49,17 @@ export async function freePort() {
 }
 
 export class Sandbox {
-  path = realpathSync(mkdtempSync(join(tmpdir(), "passmill-")));
   /** For every process from now on. */
   env = {};
+  /** The `uid` and `gid` of every process from now on. */
+  account = {};
+  /** What starts passmill. */
+  command = [process.execPath, COMMAND];
   #processes = [];
+
+  constructor(prefix = "passmill-") {
+    this.path = realpathSync(mkdtempSync(join(tmpdir(), prefix)));
+  }
 
   at(...parts) {
     return join(this.path, ...parts);
@@ -79,6 +86,7 @@ export class Sandbox {
 
   spawn(program, args, env = {}) {
     const child = spawn(program, args, {
+      ...this.account,
       cwd: this.path,
       env: { ...ENVIRONMENT, TMPDIR: this.path, ...this.env, ...env },
     });
@@ -95,7 +103,8 @@ export class Sandbox {
   }
 
   start(args, env) {
-    return this.spawn(process.execPath, [COMMAND, ...args], env);
+    const [program, ...rest] = this.command;
+    return this.spawn(program, [...rest, ...args], env);
   }
 
   run(args, env) {
