@@ -1,5 +1,6 @@
 /** Applies folders, the ops' own rewrites and the rules of control flow, until nothing changes. */
 
+import { tensor } from "@passmill/dialects";
 import {
   CONSTANTS,
   freshStamp,
@@ -163,7 +164,8 @@ class Simplifier implements RewriteListener {
   private bypass(op: Operation): boolean {
     const isIdentity = op.has(Trait.Identity);
     if ((isIdentity && !this.options.removeIdentities) || !forwards(op)) return false;
-    if (!isIdentity) return this.rewriter.refineUses(op.result, op.operands[0]);
+    // A cast that is replaced would only come back, as the cast that keeps its users' type.
+    if (!isIdentity || tensor.cast.is(op)) return this.rewriter.refineUses(op.result, op.operands[0]);
     for (const result of op.results) this.rewriter.replaceUses(result, op.operands[result.index]);
     return true;
   }
