@@ -91,6 +91,13 @@ test("shapes that flags gave are built in", async () => {
   expect(result.text).toContain("tensor<7xf32>");
 });
 
+test("an output's error does not need its name", async () => {
+  const text = graph(input("x", [3]), chain("x", "t", 5), node("secret", "AsString", ["t"]));
+  const result = await reduced(text, { name: "m.pbtxt", blocker: "1" });
+  expect(result.error.message).toMatch(/^output #0 holds strings/);
+  expect(result.text).not.toMatch(/secret|Tanh/);
+});
+
 test("an unknown keeps its cause, and does not become an input", async () => {
   const text = main(
     `%x: tensor<4x4xf32>, %v: ${F}`,

@@ -123,7 +123,10 @@ const MAX_SHOWN = 120;
 
 /** A word such as "SAME" is an op's setting. */
 function keptIn(module: Operation): string[] {
-  const values = dataIn(module).filter(({ value }) => value.kind !== "string" || !/^\w{1,32}$/.test(value.value));
+  const values = dataIn(module).filter(
+    ({ op, name, value }) =>
+      !(value.kind === "string" && op.definition.isProperty(name) && /^\w{1,32}$/.test(value.value)),
+  );
   const texts = values.map(({ op, name, value }) => {
     const text = value.kind === "dense" && value.handle ? value.type.text : value.text;
     return `${op.name}: ${name} = ${text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}...` : text}`;

@@ -36,7 +36,7 @@ export function opsTagged(module: Operation, tag: number | undefined): Operation
 }
 
 /** The names of nodes, inputs, outputs and symbols, which a smaller model spells differently. */
-const NAMES = / at node `[^`]*`|`[^`]*`|(?<=output )#\d+|@"[^"]*"|@[\w$.]*[\w$]/g;
+const NAMES = / at node `[^`]*`|the output `[^`]*`|output #\d+|`[^`]*`|@"[^"]*"|@[\w$.]*[\w$]/g;
 
 /** The code, the op and the message, with its types and numbers but without its names or a stack. */
 export function causeOf({ code, op, message }: Diagnostic): string {
