@@ -126,7 +126,7 @@ export const DifferenceSchema = describe<Difference>(
     after: Place,
     diff: text("A unified diff of the IR after the first pass that differs. It may be empty"),
     ops: rows(
-      "The ops whose counts differ after each job's last pass",
+      "The ops whose counts differ at the end or, if a job failed, where the two part",
       Type.Object({ op: Type.String(), before: Type.Integer(), after: Type.Integer() }),
     ),
   },

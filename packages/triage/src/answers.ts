@@ -168,6 +168,7 @@ export interface Comparison {
 /**
  * - `ir`: the IR after a pass differs. `constants`: only in the values of constants, and at every pass.
  * - `weights`: every pass's IR is the same, and the outputs differ in the weights that it leaves out.
+ * - `names`: the outputs number their functions differently, and may differ in their weights too.
  * - `pipeline`: the jobs ran different passes, with no difference in the IR until then.
  * - `outcome`: a pass failed in only one job, or only one could be read.
  * - `stats`: a job kept no IR, and the op counts after a pass differ. `unrecorded`: it kept none, and they do not.
@@ -176,6 +177,7 @@ export const DIFFERENCE_KINDS = [
   "ir",
   "constants",
   "weights",
+  "names",
   "pipeline",
   "outcome",
   "stats",
@@ -199,7 +201,7 @@ export interface Difference {
   readonly after?: PassPlace;
   /** A unified diff of the IR after that pass, with a file for each function. It may be empty. */
   readonly diff: string;
-  /** The ops whose counts differ after each job's last pass. */
+  /** The ops whose counts differ at the end or, if a job failed, where the two part. */
   readonly ops: readonly (Totals & { readonly op: string })[];
 }
 

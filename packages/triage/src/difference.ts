@@ -3,6 +3,7 @@
 import type { Job, JobSource, OpCounts, PassStats } from "@passmill/worker";
 import type { ChangeKind, Comparison, Difference, ExplainedComparison, ModelDifference, PassPlace } from "./answers.ts";
 import { areSameOutputs } from "./comparison.ts";
+import { withFunctionNamesOf } from "./function-names.ts";
 import { compareIr, diffIr, type Units, unitsOf } from "./ir-diff.ts";
 import { alphabetical } from "./words.ts";
 
@@ -56,10 +57,6 @@ class Walk {
     return pass;
   }
 
-  finish(): void {
-    while (this.step());
-  }
-
   units(): Promise<Units> {
     this.ir ??= this.source.passIr(this.job.id, this.taken - 1).then(unitsOf);
     return this.ir;
@@ -68,9 +65,8 @@ class Walk {
 
 export async function differenceOf(before: JobPlace, after: JobPlace): Promise<Difference> {
   const [a, b] = await Promise.all([Walk.open(before), Walk.open(after)]);
-  const parting = (await firstDifference(a, b)) ?? differenceAtEnd(a.job, b.job);
-  a.finish();
-  b.finish();
+  const parting = (await firstDifference(a, b)) ?? (await differenceAtEnd(a, b));
+  finishIfCompiled(a, b);
   return { diff: "", ...parting, ops: opChanges(a, b) };
 }
 
@@ -84,9 +80,8 @@ export async function explain(
   limit: number,
 ): Promise<ExplainedComparison> {
   const differences: ModelDifference[] = [];
-  for (const { name, before, after } of comparison.changes
-    .filter(({ kind }) => EXPLAINED.includes(kind))
-    .slice(0, limit)) {
+  const explainable = comparison.changes.filter(({ kind }) => EXPLAINED.includes(kind));
+  for (const { name, before, after } of explainable.slice(0, limit)) {
     if (!before || !after) continue;
     differences.push({
       name,
@@ -94,6 +89,13 @@ export async function explain(
     });
   }
   return { ...comparison, differences };
+}
+
+/** The end of a job that failed is no match for the other's, so such jobs stay where they parted. */
+function finishIfCompiled(...walks: readonly Walk[]): boolean {
+  const areCompiled = walks.every(({ job }) => job.status === "succeeded");
+  if (areCompiled) for (const walk of walks) while (walk.step());
+  return areCompiled;
 }
 
 function opChanges(a: Walk, b: Walk): Difference["ops"] {
@@ -113,7 +115,10 @@ async function firstDifference(a: Walk, b: Walk): Promise<Parting | undefined> {
     return { kind: "outcome", summary, before: placeOf(a.next), after: placeOf(b.next) };
   }
   const isRecorded = a.job.options.record && b.job.options.record;
-  const unitsNow = () => Promise.all([a.units(), b.units()]);
+  const unitsNow = async (): Promise<[Units, Units]> => {
+    const [old, now] = await Promise.all([a.units(), b.units()]);
+    return [old, withFunctionNamesOf(old, now)];
+  };
   while (a.next || b.next) {
     // A pass that only one pipeline has is taken alone, so that the two meet again.
     const [lagA, lagB] = [a.distanceTo(b.next?.name), b.distanceTo(a.next?.name)];
@@ -138,7 +143,7 @@ async function firstDifference(a: Walk, b: Walk): Promise<Parting | undefined> {
     const units = await unitsNow();
     const verdict = compareIr(...units);
     if (verdict === "same") continue;
-    const diff = diffIr(...units);
+    const diff = await diffIr(...units);
     if (old?.name !== now?.name) {
       return {
         kind: "pipeline",
@@ -147,10 +152,7 @@ async function firstDifference(a: Walk, b: Walk): Promise<Parting | undefined> {
         diff,
       };
     }
-    a.finish();
-    b.finish();
-    const areCompiled = a.job.status === "succeeded" && b.job.status === "succeeded";
-    if (verdict === "constants" && areCompiled && compareIr(...(await unitsNow())) !== "ir") {
+    if (verdict === "constants" && finishIfCompiled(a, b) && compareIr(...(await unitsNow())) !== "ir") {
       return {
         kind: "constants",
         summary: `Only the values of constants differ, first after ${title}.`,
@@ -166,7 +168,8 @@ async function firstDifference(a: Walk, b: Walk): Promise<Parting | undefined> {
   return undefined;
 }
 
-function differenceAtEnd(a: Job, b: Job): Parting {
+async function differenceAtEnd(first: Walk, second: Walk): Promise<Parting> {
+  const [a, b] = [first.job, second.job];
   if (a.status !== b.status)
     return { kind: "outcome", summary: `Only ${which(b.outputs.length)} could write its output.` };
   const same = areSameOutputs(a, b);
@@ -176,6 +179,10 @@ function differenceAtEnd(a: Job, b: Job): Parting {
       kind: same ? "none" : "unrecorded",
       summary: `A job kept no IR. The op counts are the same after every pass${outputs}.`,
     };
+  }
+  if (same === false && [...(await first.units()).keys()].join() !== [...(await second.units()).keys()].join()) {
+    const summary = "The IR is the same after every pass but for its functions' names. The weights may differ too.";
+    return { kind: "names", summary };
   }
   if (same === false)
     return { kind: "weights", summary: "The IR is the same after every pass: only the weights differ." };

@@ -3,6 +3,7 @@
  * follow it. Names are therefore matched up before lines are compared.
  */
 
+import { setImmediate as breathe } from "node:timers/promises";
 import { unifiedDiff } from "@passmill/worker/diff";
 import { diffArrays } from "diff";
 import { alphabetical } from "./words.ts";
@@ -12,7 +13,8 @@ const STRING_OR_VALUE = /"(?:[^"\\\n]|\\.)*"|%[\w$.-]+/g;
 const FUNCTION_START =
   /^ {2}(?:func\.func\b[^@]*(@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+))|"func\.func".*?sym_name = ("[^"]*"))/;
 const CONSTANT = /\bdense<[^>]*>/g;
-const MAX_EDIT_LENGTH = 4000;
+/** This runs on a server's own thread, and the time goes with the square of it. Past it, a function is shown as replaced. */
+const MAX_EDIT_LENGTH = 1500;
 
 /** By function, as in `@main`. What is in no function is under `module`. */
 export type Units = ReadonlyMap<string, string>;
@@ -89,13 +91,14 @@ function introductions(lines: readonly string[]): string[][] {
 }
 
 /** A unified diff with a file for each function that differs. */
-export function diffIr(a: Units, b: Units): string {
-  const patches = differingUnits(a, b, canonical).map((name) => {
+export async function diffIr(a: Units, b: Units): Promise<string> {
+  const patches: string[] = [];
+  for (const name of differingUnits(a, b, canonical)) {
     const [old = "", now = ""] = [a.get(name), b.get(name)];
-    return unifiedDiff(
-      { file: old ? `a/${name}` : "/dev/null", text: old },
-      { file: now ? `b/${name}` : "/dev/null", text: old && now ? withNamesOf(old, now) : now },
-    );
-  });
+    const before = { file: old ? `a/${name}` : "/dev/null", text: old };
+    const after = { file: now ? `b/${name}` : "/dev/null", text: old && now ? withNamesOf(old, now) : now };
+    patches.push(unifiedDiff(before, after, MAX_EDIT_LENGTH));
+    await breathe();
+  }
   return patches.join("");
 }

@@ -12,16 +12,14 @@ export function toned(tone: Tone | "code", text: string): string {
 }
 
 export function sectionText({ title, note, columns, rows, diff, omitted }: BriefSection): string {
-  const filled = columns
-    .map((column, i) => ({
-      ...headingOf(column),
-      cell: (row: BriefSection["rows"][number]) => toned(styled(row[i]).style, styled(row[i]).text),
-    }))
-    .filter((_, i) => rows.some((row) => styled(row[i]).text));
+  const cells = columns.map((column, i) => ({
+    ...headingOf(column),
+    cell: (row: BriefSection["rows"][number]) => toned(styled(row[i]).style, styled(row[i]).text),
+  }));
   return [
     `${paint("bold", printable(title))}\n`,
     note ? `${printable(note)}\n` : "",
-    rows.length ? table(filled, rows) : "",
+    rows.length ? table(cells, rows) : "",
     diff ? colouredDiff(diff) : "",
     omitted ? `${omitted}\n` : "",
   ].join("");

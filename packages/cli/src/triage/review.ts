@@ -53,11 +53,8 @@ export function prepareReview(
     files.write({ ...answer, gate: update ? undefined : gate });
     if (!file || !gate) return undefined;
 
-    const table = gate.surprises.length
-      ? briefly([gateSection(gate)])
-          .map(sectionText)
-          .join("")
-      : "";
+    const isFirstUpdate = update && file.expectations.size === 0;
+    const table = gate.surprises.length && !isFirstUpdate ? sectionText(briefly([gateSection(gate)])[0]) : "";
     const ending = (status: number, line: string): Verdict => ({
       gate,
       status,

@@ -11,7 +11,7 @@ import {
   type Totals,
 } from "../answers.ts";
 import { duration } from "../words.ts";
-import { code, type Page, type Section, type Styled, some } from "./page.ts";
+import { code, type Page, type Section, type Styled, some, withoutEmptyColumns } from "./page.ts";
 import { OUTCOME_WORDS, runText, verdictText } from "./report-page.ts";
 
 export const CHANGE_WORDS: Readonly<Record<ChangeKind, Styled>> = {
@@ -24,6 +24,11 @@ export const CHANGE_WORDS: Readonly<Record<ChangeKind, Styled>> = {
   removed: { text: "removed", style: "plain" },
   slower: { text: "slower", style: "warn" },
   faster: { text: "faster", style: "good" },
+};
+
+const COUNT_WORDS: Readonly<Partial<Record<ChangeKind, string>>> = {
+  blockers: "with other blockers",
+  output: "with another output",
 };
 
 const OPS_SHOWN = 12;
@@ -64,17 +69,17 @@ export function differenceSection({ name, summary, diff, ops }: ModelDifference)
     gravest.map((it) => `${it.op} ${fromTo(it)}`),
     OPS_SHOWN,
   );
-  return { title: name, note: counts ? `${summary} Ops at the end: ${counts}.` : summary, columns: [], rows: [], diff };
+  return { title: name, note: counts ? `${summary} Op counts: ${counts}.` : summary, columns: [], rows: [], diff };
 }
 
 export function comparisonPage(comparison: ExplainedComparison): Page {
   const { before, after, counts, changes, differences } = comparison;
   const parts = CHANGE_KINDS.filter((kind) => counts[kind]).map(
-    (kind) => `${counts[kind]} ${kind === "blockers" ? "with " : ""}${CHANGE_WORDS[kind].text}`,
+    (kind) => `${counts[kind]} ${COUNT_WORDS[kind] ?? CHANGE_WORDS[kind].text}`,
   );
   const table: Section = {
     title: "Changes",
-    columns: ["Model", "Change", "With another", "Ops#", "Time#", "Detail"],
+    columns: ["Model", "Change", "Differs in", "Ops#", "Time#", "Detail"],
     rows: changes.map(changeRow),
   };
   return {
@@ -89,6 +94,6 @@ export function comparisonPage(comparison: ExplainedComparison): Page {
       { label: "Ops in the outputs", value: fromTo(comparison.ops), tone: "plain" },
       { label: "Time, noise included", value: fromTo(comparison.milliseconds, duration), tone: "plain" },
     ],
-    sections: [...(changes.length ? [table] : []), ...differences.map(differenceSection)],
+    sections: [...(changes.length ? [withoutEmptyColumns(table)] : []), ...differences.map(differenceSection)],
   };
 }

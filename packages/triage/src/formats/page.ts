@@ -40,6 +40,12 @@ export function headingOf(column: string): { title: string; numeric: boolean } {
   return { title: column.replace(/#$/, ""), numeric: column.endsWith("#") };
 }
 
+export function withoutEmptyColumns(section: Section): Section {
+  const isFilled = section.columns.map((_, i) => section.rows.some((row) => styled(row[i]).text));
+  const filled = <T>(cells: readonly T[]): T[] => cells.filter((_, i) => isFilled[i]);
+  return { ...section, columns: filled(section.columns), rows: section.rows.map(filled) };
+}
+
 /** The first few, and how many more there are. */
 export function some(items: readonly string[], shown: number): string {
   const more = items.length - shown;

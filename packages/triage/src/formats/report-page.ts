@@ -2,7 +2,7 @@
 
 import type { Gate, GatedReport, ModelResult, Outcome, Report, Run, Stage, SurpriseKind } from "../answers.ts";
 import { counted, duration } from "../words.ts";
-import { code, type Page, type Section, type Styled, some, type Tone } from "./page.ts";
+import { code, type Page, type Section, type Styled, some, type Tone, withoutEmptyColumns } from "./page.ts";
 
 const STAGE_TITLES: Readonly<Record<Stage, string>> = {
   submitted: "Submitted",
@@ -98,7 +98,7 @@ export function reportPage(report: GatedReport): Page {
       { label: "Cache hits", value: hitRate, tone: "plain" },
       { label: "Sum of compile times", value: duration(report.milliseconds), tone: "plain" },
     ],
-    sections: sections.filter(({ rows }) => rows.length),
+    sections: sections.filter(({ rows }) => rows.length).map(withoutEmptyColumns),
   };
 }
 

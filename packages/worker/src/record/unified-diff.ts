@@ -9,9 +9,9 @@ export interface DiffSide {
 const MAX_EDIT_LENGTH = 8000;
 
 /** Empty if the texts are the same. */
-export function unifiedDiff(before: DiffSide, after: DiffSide): string {
+export function unifiedDiff(before: DiffSide, after: DiffSide, maxEditLength = MAX_EDIT_LENGTH): string {
   if (before.text === after.text) return "";
-  const settings = { context: 3, maxEditLength: MAX_EDIT_LENGTH };
+  const settings = { context: 3, maxEditLength };
   const shortest =
     before.text &&
     after.text &&
