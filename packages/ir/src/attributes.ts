@@ -1,6 +1,7 @@
 /** MLIR's attributes. They are immutable, and two are equal when their `text` is. */
 
 import { type DenseAttr, nestedText } from "./dense.ts";
+import { packed } from "./lists.ts";
 import { type Location, locationText } from "./location.ts";
 import { scalarCodec, viewOf } from "./scalars.ts";
 import { nameText, quote } from "./strings.ts";
@@ -185,18 +186,19 @@ export class DictionaryAttr {
   readonly kind = "dictionary";
   /** For hashing by identity. It wraps, so that it stays a small integer. */
   readonly serial: number = dictionaries++ & 0xfffffff;
+  readonly entries: readonly NamedAttribute[];
+  readonly size: number;
   private referenced: readonly string[] | undefined = undefined;
   private spelled: string | undefined = undefined;
 
   /** Use `dictionaryAttr`, which sorts. */
   constructor(
-    readonly entries: readonly NamedAttribute[],
+    entries: readonly NamedAttribute[],
     /** The names that the source wrote as properties. An op's definition adds its own. */
     readonly properties: readonly string[],
-  ) {}
-
-  get size(): number {
-    return this.entries.length;
+  ) {
+    this.entries = packed(entries);
+    this.size = entries.length;
   }
 
   get(name: string): Attribute | undefined {

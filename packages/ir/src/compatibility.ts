@@ -24,6 +24,7 @@ export function joinShapes(a: Shape | undefined, b: Shape | undefined): Shape | 
 export function meetTypes(a: Type, b: Type): Type | undefined {
   if (a === b) return a;
   if (a.kind === "tensor" && b.kind === "tensor") {
+    if (!a.shape && a.element === b.element && a.encoding === b.encoding) return b;
     const element = meetTypes(a.element, b.element);
     if (!element || !compatibleShapes(a.shape, b.shape)) return undefined;
     return tensorType(meetShapes(a.shape, b.shape), element, a.encoding);

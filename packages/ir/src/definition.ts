@@ -248,11 +248,9 @@ export class OpDefinition<View = unknown, Input = unknown> {
       }
       for (let i = 0; i < operandNames.length; i++) view[operandNames[i]] = operands[i];
     } else {
-      let start = 0;
-      this.operandSizes(op).forEach((size, i) => {
-        view[operandNames[i]] = this.variadic[i] ? operands.slice(start, start + size) : operands[start];
-        start += size;
-      });
+      const sizes = this.operandSizes(op);
+      for (let i = 0, start = 0; i < sizes.length; start += sizes[i++])
+        view[operandNames[i]] = this.variadic[i] ? operands.slice(start, start + sizes[i]) : operands[start];
     }
     if (attributeNames.length) {
       const values = this.attributes.decode(op.attributes);
@@ -280,8 +278,7 @@ export class OpDefinition<View = unknown, Input = unknown> {
       const sizes = operandNames.map((name) => [groups[name]].flat().length);
       attributes = attributes.with(SEGMENT_SIZES, segmentSizes.encode(sizes));
     }
-    // A list that was pushed to has room for 17.
-    return { operands: operands.slice(), attributes };
+    return { operands, attributes };
   }
 
   private operandSizes(op: Operation): readonly number[] {

@@ -7,6 +7,7 @@
 
 import { type Attribute, type DictionaryAttr, NO_ATTRIBUTES } from "./attributes.ts";
 import type { OpDefinition } from "./definition.ts";
+import { NONE, packed } from "./lists.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
 import { elementOf, type Shape, shapeOf, type Type } from "./types.ts";
 
@@ -14,10 +15,10 @@ import { elementOf, type Shape, shapeOf, type Type } from "./types.ts";
  * What passes read on every op are fields, read-only outside this file, and not accessors: most of a compile runs
  * before V8 has optimised it, and there an accessor costs a call.
  */
-type Mutable<T> = { -readonly [Field in keyof T]: T[Field] extends readonly (infer Item)[] ? Item[] : T[Field] };
+type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 const mutable = <T>(owner: T): Mutable<T> => owner as Mutable<T>;
+const writable = <T>(list: readonly T[]): T[] => list as T[];
 
-const NONE: readonly never[] = [];
 let edits = 0;
 let stamps = 0;
 
@@ -115,41 +116,58 @@ export class Value {
 }
 
 export class Operation {
-  block: Block | undefined = undefined;
-  previous: Operation | undefined = undefined;
-  next: Operation | undefined = undefined;
+  // What a walk reads comes first, within one line of the CPU's cache.
+  readonly definition: OpDefinition;
+  next: Operation | undefined;
   readonly regions: readonly Region[];
-  /** Its stable id within `idSpace`, given by the flat encoding; 0 before that. */
-  id = 0;
-  idSpace: object | undefined = undefined;
-  dirty = true;
-  /** Scratch space for one walk at a time: see `freshStamp`. */
-  stamp = 0;
-  /** Its place in the block, while the block's `ordered` holds. */
-  order = 0;
+  readonly attributes: DictionaryAttr;
   readonly results: readonly Value[];
+  readonly operands: readonly Value[];
+  dirty: boolean;
+  /** Its stable id within `idSpace`, given by the flat encoding; 0 before that. */
+  id: number;
+  idSpace: object | undefined;
   /** The first result, for ops that are known to have one. */
   readonly result: Value;
+  block: Block | undefined;
+  previous: Operation | undefined;
+  /** Scratch space for one walk at a time: see `freshStamp`. */
+  stamp: number;
+  /** Its place in the block, while the block's `ordered` holds. */
+  order: number;
+  location: Location;
+  readonly successors: readonly Block[];
 
-  /** Takes over `operands`, and regions that belong to no op. The new op is in no block. */
+  /** Takes over regions that belong to no op. The new op is in no block. */
   constructor(
-    readonly definition: OpDefinition,
-    readonly operands: readonly Value[],
+    definition: OpDefinition,
+    operands: readonly Value[],
     resultTypes: readonly Type[],
-    readonly attributes: DictionaryAttr = NO_ATTRIBUTES,
-    public location: Location = UNKNOWN_LOCATION,
+    attributes: DictionaryAttr = NO_ATTRIBUTES,
+    location: Location = UNKNOWN_LOCATION,
     regions: readonly Region[] = NONE,
-    readonly successors: readonly Block[] = NONE,
+    successors: readonly Block[] = NONE,
   ) {
+    const results = valuesOf(resultTypes, this, undefined);
+    this.definition = definition;
+    this.next = undefined;
+    this.regions = regions === NONE ? NONE : packed(regions);
+    this.attributes = attributes;
+    this.results = results;
+    this.operands = packed(operands);
+    this.dirty = true;
+    this.id = 0;
+    this.idSpace = undefined;
+    this.result = results[0];
+    this.block = undefined;
+    this.previous = undefined;
+    this.stamp = 0;
+    this.order = 0;
+    this.location = location;
+    this.successors = successors === NONE ? NONE : packed(successors);
     definition.hasOccurred = true;
-    for (let i = 0; i < operands.length; i++) operands[i].addUse(this, false);
-    this.results =
-      resultTypes.length === 1
-        ? [new Value(resultTypes[0], this, undefined, 0)]
-        : resultTypes.map((type, index) => new Value(type, this, undefined, index));
-    this.result = this.results[0];
-    this.regions = regions;
-    for (let i = 0; i < regions.length; i++) regions[i].op = this;
+    for (let i = 0; i < this.operands.length; i++) this.operands[i].addUse(this, false);
+    for (let i = 0; i < this.regions.length; i++) this.regions[i].op = this;
   }
 
   get name(): string {
@@ -202,7 +220,7 @@ export class Operation {
   setOperand(index: number, value: Value): void {
     const old = this.operands[index];
     if (old === value) return;
-    mutable<Operation>(this).operands[index] = value;
+    writable(this.operands)[index] = value;
     old.dropUse();
     value.addUse(this, true);
     this.touch();
@@ -210,7 +228,7 @@ export class Operation {
 
   setOperands(values: readonly Value[]): void {
     const old = this.operands;
-    mutable<Operation>(this).operands = [...values];
+    mutable<Operation>(this).operands = packed(values);
     for (const value of old) value.dropUse();
     for (const value of values) value.addUse(this, true);
     this.touch();
@@ -225,10 +243,10 @@ export class Operation {
 
   /** Removes the results that pass `drop`. They must be unused. */
   eraseResults(drop: (result: Value) => boolean): void {
-    this.setResults(withoutValues(this.results, drop, this));
+    this.setResults(packed(withoutValues(this.results, drop, this)));
   }
 
-  private setResults(results: Value[]): void {
+  private setResults(results: readonly Value[]): void {
     const own = mutable<Operation>(this);
     own.results = results;
     own.result = results[0];
@@ -250,7 +268,7 @@ export class Operation {
   erase(): void {
     this.detach();
     const operands = this.operands;
-    mutable<Operation>(this).operands = [];
+    mutable<Operation>(this).operands = NONE;
     for (let i = 0; i < operands.length; i++) operands[i].dropUse();
     for (let i = 0; i < this.regions.length; i++) this.regions[i].clear();
   }
@@ -294,6 +312,13 @@ export class Operation {
   }
 }
 
+function valuesOf(types: readonly Type[], op: Operation | undefined, block: Block | undefined): readonly Value[] {
+  if (types.length < 2) return types.length ? [new Value(types[0], op, block, 0)] : NONE;
+  const values = [new Value(types[0], op, block, 0)];
+  for (let index = 1; index < types.length; index++) values.push(new Value(types[index], op, block, index));
+  return values;
+}
+
 function withoutValues(values: readonly Value[], drop: (value: Value) => boolean, owner: Operation | Block): Value[] {
   const dropped = values.map(drop);
   if (!dropped.includes(true)) return [...values];
@@ -319,7 +344,7 @@ export class Block {
   readonly arguments: readonly Value[];
 
   constructor(argumentTypes: readonly Type[] = NONE) {
-    this.arguments = argumentTypes.map((type, index) => new Value(type, undefined, this, index));
+    this.arguments = valuesOf(argumentTypes, undefined, this);
   }
 
   get parent(): Operation | undefined {
@@ -346,7 +371,8 @@ export class Block {
 
   addArgument(type: Type): Value {
     const value = new Value(type, undefined, this, this.arguments.length);
-    mutable<Block>(this).arguments.push(value);
+    if (this.arguments === NONE) mutable<Block>(this).arguments = [value];
+    else writable(this.arguments).push(value);
     this.touch();
     return value;
   }
@@ -401,7 +427,7 @@ export class Region {
   /** `block` must belong to no region. */
   append(block: Block): Block {
     block.region = this;
-    mutable<Region>(this).blocks.push(block);
+    writable(this.blocks).push(block);
     this.op?.touch();
     return block;
   }

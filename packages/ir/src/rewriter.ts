@@ -4,6 +4,7 @@ import type { DictionaryAttr } from "./attributes.ts";
 import { Cloner } from "./clone.ts";
 import type { OpDefinition } from "./definition.ts";
 import { inferTypes } from "./knowledge.ts";
+import { NONE } from "./lists.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
 import { Block, Operation, Region, type Value } from "./operation.ts";
 import { dialectNamed } from "./registry.ts";
@@ -17,8 +18,6 @@ export interface RewriteListener {
   /** Called before the value's uses move to another. */
   replacing(value: Value): void;
 }
-
-const NO_TYPES: readonly Type[] = [];
 
 export class Rewriter {
   location: Location = UNKNOWN_LOCATION;
@@ -79,15 +78,15 @@ export class Rewriter {
     return this.create(definition, input, type && [type]).result;
   }
 
-  /** Builds an op from its parts, taking over `operands`. Without `types`, its shape rule gives them. */
+  /** Builds an op from its parts. Without `types`, its shape rule gives them. */
   createRaw(
     definition: OpDefinition,
-    operands: Value[],
+    operands: readonly Value[],
     types: readonly Type[] | undefined,
     attributes?: DictionaryAttr,
     regions?: readonly Region[],
   ): Operation {
-    const op = new Operation(definition, operands, types ?? NO_TYPES, attributes, this.location, regions);
+    const op = new Operation(definition, operands, types ?? NONE, attributes, this.location, regions);
     if (!types && definition.spec?.results !== 0) {
       try {
         const inferred = inferTypes(op) ?? [undefined];

@@ -1,6 +1,7 @@
 /** MLIR's types. They are interned, so `===` compares them, and each holds its own spelling as `text`. */
 
 import { FLOAT_TYPES, type FloatFormat } from "./floats.ts";
+import { packed } from "./lists.ts";
 
 /** The size of a dimension that is unknown until run time. */
 export const DYNAMIC = -1;
@@ -174,7 +175,7 @@ export function tensorType(shape: Shape | undefined, element: Type, encoding = "
     kind: "tensor",
     text: detached(`tensor<${dimensionsText(shape)}${element.text}${encoding && `, ${encoding}`}>`),
     serial: ++serials,
-    shape: shape?.map((size) => size + 0),
+    shape: shape && packed(shape.map((size) => (size < 2 ** 30 ? size | 0 : size))),
     element,
     encoding: detached(encoding),
   };
@@ -223,11 +224,10 @@ export function isStatic(shape: Shape | undefined): boolean {
 /** The product of the dimensions, or DYNAMIC if that is unknown. */
 export function elementCount(shape: Shape | undefined): number {
   if (!shape) return DYNAMIC;
-  if (shape.includes(0)) return 0;
   let count = 1;
-  for (const size of shape) {
-    if (size === DYNAMIC) return DYNAMIC;
-    count *= size;
+  for (let i = 0; i < shape.length; i++) {
+    if (shape[i] === 0) return 0;
+    count = count < 0 || shape[i] === DYNAMIC ? DYNAMIC : count * shape[i];
   }
   return count;
 }

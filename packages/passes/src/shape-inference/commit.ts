@@ -24,14 +24,15 @@ import { isRefinable, type Sweep } from "./sweep.ts";
 /** `refinesResults` is false for a function whose callers cannot be told of new result types. */
 export function commit(fn: Operation, sweep: Sweep, refinesResults: boolean, program: Program): void {
   const { values, callees } = sweep;
-  const changed = [...values.declared].filter(([value, declared]) => value.type !== declared);
-  if (changed.length) program.count("refined", changed.length);
-  for (const [value, declared] of changed) {
-    const isStrict = (user: Operation): boolean => needsDeclaredTypes(user, sweep, refinesResults);
-    if (!value.users.some(isStrict)) continue;
-    const cast = rewriterAfter(value, fn).cast("tf", value, declared);
-    value.replaceUsesWith(cast, isStrict);
-  }
+  const isStrict = (user: Operation): boolean => needsDeclaredTypes(user, sweep, refinesResults);
+  let refined = 0;
+  values.declared.forEach((declared, value) => {
+    if (value.type === declared) return;
+    refined++;
+    if (value.users.some(isStrict))
+      value.replaceUsesWith(rewriterAfter(value, fn).cast("tf", value, declared), isStrict);
+  });
+  if (refined) program.count("refined", refined);
   for (const [op, answers] of sweep.answers) {
     if (func.call.is(op)) matchCallee(op, sweep);
     renameReferences(op, (name) => answers.get(name)?.name);
@@ -42,7 +43,10 @@ export function commit(fn: Operation, sweep: Sweep, refinesResults: boolean, pro
     for (const op of sweep.arithmetic) if (!sweep.isDead(op)) results.push(...op.results);
     for (const value of [...fn.body.arguments, ...results]) materialize(value, fn, sweep, program);
     for (const [op, taken] of sweep.taken) if (op.block) takeBranch(op, taken, program);
-    for (const value of values.declared.keys()) for (const op of [value.op, ...value.users]) dropIdleCast(op);
+    values.declared.forEach((_, value) => {
+      dropIdleCast(value.op);
+      if (value.users.some(isCast)) [...value.users].forEach(dropIdleCast);
+    });
   } else if (refinesResults) separateReturnedCasts(returnsOf(fn)[0], sweep);
   const returned = refinesResults ? returnsOf(fn)[0].operands : undefined;
   setSignature(fn, functionType(typesOf(fn.body.arguments), returned ? typesOf(returned) : signatureOf(fn).results));
@@ -102,8 +106,12 @@ function takeBranch(op: Operation, taken: number, program: Program): void {
   program.count("branches-taken");
 }
 
+function isCast(op: Operation): boolean {
+  return tf.Cast.is(op);
+}
+
 function dropIdleCast(op: Operation | undefined): void {
-  if (!op?.block || !tf.Cast.is(op) || op.operands[0].type !== op.result.type) return;
+  if (!op?.block || !isCast(op) || op.operands[0].type !== op.result.type) return;
   op.result.replaceUsesWith(op.operands[0]);
   op.erase();
 }

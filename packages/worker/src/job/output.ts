@@ -2,7 +2,7 @@
 
 import { closeSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { FileSink, type Operation, printTo, type Sink, symbolName, Trait, type WeightHandle } from "@passmill/ir";
 import { ENTRY, type Program } from "@passmill/passes";
 import { filePieces, type OutputFiles, type Segment, weightSegment } from "../record/result.ts";
@@ -62,8 +62,7 @@ export class Checksums {
   readonly values: Record<string, number> = {};
 
   add(extension: string, piece: Uint8Array): void {
-    // Given no memory to read, zlib answers with its initial value.
-    if (piece.length) this.values[extension] = crc32(piece, this.values[extension]);
+    this.values[extension] = crc32(piece, this.values[extension]);
   }
 
   /** For files that are not written. */
