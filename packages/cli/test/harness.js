@@ -2,7 +2,16 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
@@ -39,6 +48,12 @@ export const BROKEN = "func.func @main() {\n  return %missing : i32\n}\n";
 
 /** Takes minutes, so that it is surely still running when a test interrupts it. */
 export const ENDLESS = { text: model({ additions: 200_000 }), pipeline: Array(2000).fill("cse").join() };
+
+/** The code blocks of one language on a page of the docs. */
+export function examplesIn(page, language) {
+  const blocks = readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w+)\n(.*?)^```$/gms);
+  return [...blocks].flatMap(([, kind, code]) => (kind === language ? code : []));
+}
 
 export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");

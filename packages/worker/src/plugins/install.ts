@@ -126,6 +126,6 @@ class Installation {
     const origin = line && new SourceMap(JSON.parse(this.plugin.sourceMap)).findOrigin(Number(line), Number(column));
     if (!origin || !("fileName" in origin)) return error.message;
     const file = join(dirname(this.plugin.file), decodeURIComponent(origin.fileName));
-    return `${file}:${origin.lineNumber}:${origin.columnNumber}: ${error.message}`;
+    return `${file}:${origin.lineNumber}: ${error.message}`;
   }
 }
