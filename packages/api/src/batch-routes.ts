@@ -13,6 +13,7 @@ import {
   BatchPageSchema,
   BatchParams,
   BatchSchema,
+  EventsQuery,
 } from "./batch-schemas.ts";
 import type { Intake } from "./intake/inputs.ts";
 import { longAnswers } from "./long-answers.ts";
@@ -124,11 +125,19 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
     "/v1/batches/:id/events",
     {
       exposeHeadRoute: false,
-      schema: { tags, summary: "Follow a batch by server-sent events", params, response: { 200: events, ...PROBLEMS } },
+      schema: {
+        tags,
+        summary: "Follow a batch by server-sent events",
+        params,
+        querystring: EventsQuery,
+        response: { 200: events, ...PROBLEMS },
+      },
     },
-    async ({ params: { id } }, reply) => {
+    async ({ params: { id }, query: { jobs = true } }, reply) => {
       const { signal } = holdOpen(reply);
-      const text = Readable.from(framed(needQueue(batches).follow(await find(id), signal)), { objectMode: false });
+      const text = Readable.from(framed(needQueue(batches).follow(await find(id), signal, jobs)), {
+        objectMode: false,
+      });
       // A connection that outlived its stream would hold up a stopping server. The last header is for nginx.
       const headers = { connection: "close", "cache-control": "no-store", "x-accel-buffering": "no" };
       return reply.type("text/event-stream").headers(headers).send(text);

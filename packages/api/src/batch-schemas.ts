@@ -87,6 +87,10 @@ const { status, limit, cursor } = ListQuery.properties;
 
 export const BatchParams = Type.Object({ id: text("the batch's id") });
 export const BatchJobsQuery = Type.Object({ status, limit, cursor }, STRICT);
+export const EventsQuery = Type.Object(
+  { jobs: Type.Optional(Type.Boolean({ description: "false leaves out the `job` events" })) },
+  STRICT,
+);
 export const BatchListQuery = Type.Object(
   {
     label: Type.Optional(text("only the batches with this label, as in branch=main", { pattern: "^[^=]+=" })),

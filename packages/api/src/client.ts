@@ -156,8 +156,8 @@ export class PassmillClient implements JobSource {
   }
 
   /** Every finished job, from the first, and the batch's progress. It ends with `done`, or else throws. */
-  async *events(id: string, signal?: AbortSignal): AsyncIterable<BatchEvent> {
-    const { body } = await this.request(`${batchPath(id)}/events`, {}, { signal });
+  async *events(id: string, signal?: AbortSignal, query: { jobs?: boolean } = {}): AsyncIterable<BatchEvent> {
+    const { body } = await this.request(`${batchPath(id)}/events`, query, { signal });
     const events: BatchEvent[] = [];
     const parser = createParser({
       onEvent({ event, data }) {

@@ -143,6 +143,7 @@ const PassStatsSchema = describe<PassStats>({
   name: Type.String(),
   text: text("With its options"),
   milliseconds: milliseconds("On the thread that took longest"),
+  threadMilliseconds: Type.Array(milliseconds("On each thread")),
   changed: Type.Boolean(),
   failed: Type.Boolean(),
   opsBefore: Type.Integer(),

@@ -10,6 +10,16 @@ export function duration(milliseconds: number): string {
   return `${milliseconds.toFixed(milliseconds < 9.95 ? 1 : 0)} ms`;
 }
 
+export function bytes(size: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const power = Math.min(Math.floor((`${size}`.length - 1) / 3), units.length - 1);
+  return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
+}
+
+export function signed(change: number): string {
+  return change > 0 ? `+${change}` : change < 0 ? `${change}` : "";
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

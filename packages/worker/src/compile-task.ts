@@ -94,6 +94,7 @@ export interface PassStats {
   readonly text: string;
   /** On the thread that took longest. */
   readonly milliseconds: number;
+  readonly threadMilliseconds: readonly number[];
   readonly changed: boolean;
   readonly failed: boolean;
   readonly opsBefore: number;

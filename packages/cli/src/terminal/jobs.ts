@@ -2,6 +2,7 @@
 
 import { type Diagnostic, renderDiagnostic } from "@passmill/ir/diagnostics";
 import type { JobStatus } from "@passmill/store";
+import { byCause } from "@passmill/triage/condensed";
 import type { Job } from "@passmill/worker";
 import { bytes, type Column, counted, duration, paint, printable, type Style, table } from "./text.ts";
 
@@ -59,15 +60,7 @@ const NODES_SHOWN = 3;
 
 /** Each ends with a newline. Those with one cause are printed once, with where the others are. */
 export function diagnosticsOf({ diagnostics, label }: Job, stream: NodeJS.WriteStream): string {
-  const groups = new Map<string, Diagnostic[]>();
-  for (const diagnostic of diagnostics) {
-    const { severity, code, op, message, remedy } = diagnostic;
-    // The same cause is worded with each op's own types.
-    const cause = op === undefined ? message : message.replace(/tensor<\S*>|at node `[^`]*`/g, "");
-    const key = JSON.stringify([severity, code, op, cause, remedy]);
-    groups.get(key)?.push(diagnostic) ?? groups.set(key, [diagnostic]);
-  }
-  const rendered = [...groups.values()].map(([first, ...others]) => {
+  const rendered = byCause(diagnostics).map(([first, ...others]) => {
     const word = `${first.severity}:`;
     const lines = renderDiagnostic(first, label).replace(word, paint(SEVERITY_STYLES[first.severity], word, stream));
     return `${lines}\n${others.length ? `  also at: ${printable(placesOf(others))}\n` : ""}`;

@@ -1,13 +1,11 @@
 /** Pass stats and diffs, for people to read. */
 
+import { opChanges } from "@passmill/triage/condensed";
+import { signed } from "@passmill/triage/words";
 import type { FunctionStats, OpCounts, PassStats } from "@passmill/worker";
 import { type Column, duration, paint, printable, type Style, table } from "./text.ts";
 
 const total = (counts: OpCounts): number => Object.values(counts).reduce((sum, count) => sum + count, 0);
-
-function signed(change: number): string {
-  return change > 0 ? `+${change}` : change < 0 ? `${change}` : "";
-}
 
 function changedFunctions({ functions }: PassStats): string {
   const named = functions.filter((stats) => stats.function !== "");
@@ -48,16 +46,6 @@ const FUNCTION_COLUMNS: readonly Column<FunctionStats>[] = [
 
 function listed(counts: readonly (readonly [string, number])[], spell: (count: number) => string): string {
   return counts.map(([name, count]) => `${printable(name)} ${spell(count)}`).join(", ");
-}
-
-/** How many ops of each name came or went, the largest changes first. */
-function opChanges(functions: readonly FunctionStats[]): [string, number][] {
-  const changes = new Map<string, number>();
-  for (const { opsBefore, opsAfter } of functions) {
-    for (const [name, count] of Object.entries(opsBefore)) changes.set(name, (changes.get(name) ?? 0) - count);
-    for (const [name, count] of Object.entries(opsAfter)) changes.set(name, (changes.get(name) ?? 0) + count);
-  }
-  return [...changes].filter(([, change]) => change !== 0).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
 }
 
 export function passHeading(pass: PassStats): string {

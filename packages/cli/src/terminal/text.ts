@@ -2,19 +2,13 @@
 
 import { stripVTControlCharacters, styleText } from "node:util";
 
-export { counted, duration, printable } from "@passmill/triage/words";
+export { bytes, counted, duration, printable } from "@passmill/triage/words";
 
 export type Style = Parameters<typeof styleText>[0];
 
 /** Colours only for a terminal, and obeys NO_COLOR and FORCE_COLOR. */
 export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   return styleText(style, text, { stream });
-}
-
-export function bytes(size: number): string {
-  const units = ["B", "kB", "MB", "GB", "TB"];
-  const power = Math.min(Math.floor((`${size}`.length - 1) / 3), units.length - 1);
-  return `${(size / 1000 ** power).toFixed(power ? 1 : 0)} ${units[power]}`;
 }
 
 export interface Column<Row> {

@@ -57,13 +57,13 @@ export class BatchQueue {
   }
 
   /** Each job once, when it has finished, and the counts every second. The store makes up for what Redis does not say. */
-  async *follow(batch: BatchRecord, signal: AbortSignal): AsyncIterable<BatchEvent> {
+  async *follow(batch: BatchRecord, signal: AbortSignal, withJobs: boolean): AsyncIterable<BatchEvent> {
     const untold = new Set(batch.jobs);
     const finished: string[] = [];
     let isDue = true;
     let wake = (): void => {};
     const note = (id: string): void => {
-      if (untold.delete(id)) finished.push(id);
+      if (untold.delete(id) && withJobs) finished.push(id);
     };
     const stopListening = this.queue.onFinished((id) => {
       note(id);

@@ -49,12 +49,13 @@ export class Journal {
       const functions = (this.rows[index] ?? []).toSorted((a, b) => byName(a.function, b.function));
       const opsBefore = ops;
       for (const row of functions) ops += total(row.opsAfter) - total(row.opsBefore);
-      const milliseconds = Math.max(...this.parts.map((part) => part.passes[index].milliseconds));
+      const threadMilliseconds = this.parts.map((part) => part.passes[index].milliseconds);
       return {
         index,
         name,
         text,
-        milliseconds,
+        milliseconds: Math.max(...threadMilliseconds),
+        threadMilliseconds,
         changed: functions.some((row) => row.changed),
         failed,
         opsBefore,
