@@ -4,7 +4,8 @@ import type { Job, JobSource, OpCounts, PassStats } from "@passmill/worker";
 import type { ChangeKind, Comparison, Difference, ExplainedComparison, ModelDifference, PassPlace } from "./answers.ts";
 import { areSameOutputs } from "./comparison.ts";
 import { withFunctionNamesOf } from "./function-names.ts";
-import { compareIr, diffIr, type Units, unitsOf } from "./ir-diff.ts";
+import { compareIr, diffIr } from "./ir-diff.ts";
+import { type Units, unitsOf } from "./units.ts";
 import { alphabetical } from "./words.ts";
 
 interface JobPlace {

@@ -3,7 +3,7 @@
  * that name. So a model that is exported again has the same functions under other names.
  */
 
-import type { Units } from "./ir-diff.ts";
+import type { Units } from "./units.ts";
 
 const SYMBOL = /@(?:"(?:[^"\\\n]|\\.)*"|[\w$.-]+)/g;
 const SERIAL = /\.[0-9a-f]{12}|\d+(?=[."]|$)/g;

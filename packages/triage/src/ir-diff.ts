@@ -6,31 +6,14 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { unifiedDiff } from "@passmill/worker/diff";
 import { diffArrays } from "diff";
+import type { Units } from "./units.ts";
 import { alphabetical } from "./words.ts";
 
 /** Strings are matched too, so that what looks like a value's name inside one is left alone. */
 const STRING_OR_VALUE = /"(?:[^"\\\n]|\\.)*"|%[\w$.-]+/g;
-const FUNCTION_START =
-  /^ {2}(?:func\.func\b[^@]*(@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+))|"func\.func".*?sym_name = ("[^"]*"))/;
 const CONSTANT = /\bdense<[^>]*>/g;
 /** This runs on a server's own thread, and the time goes with the square of it. Past it, a function is shown as replaced. */
 const MAX_EDIT_LENGTH = 1500;
-
-/** By function, as in `@main`. What is in no function is under `module`. */
-export type Units = ReadonlyMap<string, string>;
-
-export function unitsOf(module: string): Units {
-  const units = new Map<string, string[]>([["module", []]]);
-  let unit = "module";
-  for (const line of module.split("\n").slice(0, -1)) {
-    const start = FUNCTION_START.exec(line);
-    if (start) unit = start[1] ?? `@${start[2].slice(1, -1)}`;
-    else if (!line.startsWith(" ")) unit = "module";
-    if (!units.has(unit)) units.set(unit, []);
-    units.get(unit)?.push(`${unit === "module" ? line : line.slice(2)}\n`);
-  }
-  return new Map([...units].map(([name, lines]) => [name, lines.join("")]));
-}
 
 function renamed(text: string, rename: (name: string) => string): string {
   return text.replace(STRING_OR_VALUE, (match) => (match.startsWith("%") ? rename(match) : match));

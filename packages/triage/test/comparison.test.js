@@ -3,7 +3,8 @@ import { applyPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withFunctionNamesOf } from "../src/function-names.ts";
-import { compareIr, diffIr, unitsOf } from "../src/ir-diff.ts";
+import { compareIr, diffIr } from "../src/ir-diff.ts";
+import { unitsOf } from "../src/units.ts";
 import { job, refusal, report } from "./jobs.js";
 
 /** Takes each model's two jobs, by name. */

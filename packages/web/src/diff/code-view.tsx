@@ -1,0 +1,189 @@
+/** Rows of IR, of which only the visible ones are in the document. The font is monospaced, so none is measured. */
+
+import { useVirtualizer } from "@tanstack/react-virtual";
+import {
+  type MouseEvent,
+  type Ref,
+  useCallback,
+  useEffect,
+  useEffectEvent,
+  useImperativeHandle,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
+import { Gap, Lines, UnitHeading } from "./code-rows.tsx";
+import { type GapRow, isLines, type Row, sidesOf } from "./rows.ts";
+
+export interface CodeHandle {
+  reveal(index: number, search?: RegExp): void;
+  /** The first and the last row in view. */
+  visible(): readonly [number, number];
+}
+
+interface CodeViewProps {
+  readonly ref: Ref<CodeHandle>;
+  readonly rows: readonly Row[];
+  readonly panes: 1 | 2;
+  readonly wraps: boolean;
+  readonly search?: RegExp;
+  /** The row to mark. */
+  readonly current?: number;
+  /** Called when the rows have their heights, and again when those change. */
+  readonly onLayout: () => void;
+  readonly onOpenGap?: (gap: GapRow) => void;
+  readonly onPickLine: (key: string) => void;
+  readonly onPickName: (name: string, line?: string) => void;
+}
+
+const LINE_HEIGHT = 19;
+const HEIGHTS = { unit: 34, gap: 26 };
+/** Of the ruler, in characters. */
+const RULER = 100;
+/** What a pane has besides its text and the digits of its line numbers, in characters. */
+const MARGINS = 5;
+
+function lengthOf(row: Row): number {
+  return isLines(row) ? Math.max(...sidesOf(row).map((side) => row[side]?.text.length ?? 0)) : 0;
+}
+
+export function CodeView({
+  ref,
+  rows,
+  panes,
+  wraps,
+  search,
+  current,
+  onLayout,
+  onOpenGap,
+  onPickLine,
+  onPickName,
+}: CodeViewProps) {
+  const scroller = useRef<HTMLElement>(null);
+  const ruler = useRef<HTMLSpanElement>(null);
+  const [{ width, character }, setSize] = useState({ width: 0, character: 1 });
+  useLayoutEffect(() => {
+    const [view, rule] = [scroller.current, ruler.current];
+    if (!view || !rule) return;
+    const measure = () => setSize({ width: view.clientWidth, character: rule.getBoundingClientRect().width / RULER });
+    // The ruler changes when the font arrives.
+    const observer = new ResizeObserver(measure);
+    for (const element of [view, rule]) observer.observe(element);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+
+  const { lengths, longest, digits } = useMemo(() => {
+    const lengths = rows.map(lengthOf);
+    const highest = rows.reduce(
+      (most, row) => (isLines(row) ? Math.max(most, row.before?.number ?? 0, row.after?.number ?? 0) : most),
+      10,
+    );
+    return { lengths, longest: lengths.reduce((a, b) => Math.max(a, b), 0), digits: `${highest}`.length };
+  }, [rows]);
+  const columns = Math.max(10, Math.floor(width / panes / character) - digits - MARGINS);
+  const heightOf = useCallback(
+    (index: number): number => {
+      const row = rows[index];
+      return isLines(row) ? LINE_HEIGHT * ((wraps && Math.ceil(lengths[index] / columns)) || 1) : HEIGHTS[row.kind];
+    },
+    [rows, lengths, wraps, columns],
+  );
+  const virtualizer = useVirtualizer({
+    count: width ? rows.length : 0,
+    getScrollElement: () => scroller.current,
+    estimateSize: heightOf,
+    // The virtualizer asks for the heights again only when this function is another.
+    getItemKey: useCallback((index: number) => index + 1 / heightOf(index), [heightOf]),
+    overscan: 8,
+  });
+
+  useImperativeHandle(ref, () => ({
+    reveal(index, pattern) {
+      virtualizer.scrollToIndex(index, { align: "center" });
+      const row = rows[index];
+      if (wraps || !pattern || !isLines(row)) return;
+      const column = Math.max(...sidesOf(row).map((side) => row[side]?.text.search(pattern) ?? -1));
+      scroller.current?.scrollTo({ left: Math.max(0, column - columns / 2) * character });
+    },
+    visible: () => [virtualizer.range?.startIndex ?? 0, virtualizer.range?.endIndex ?? 0],
+  }));
+
+  const notify = useEffectEvent(onLayout);
+  const layout = width && `${panes} ${wraps && columns}`;
+  useEffect(() => {
+    if (layout) notify();
+  }, [layout]);
+
+  const onClick = ({ target }: MouseEvent): void => {
+    if (!(target instanceof HTMLElement) || !getSelection()?.isCollapsed) return;
+    if (target.dataset.line) onPickLine(target.dataset.line);
+    else if (target.matches(".value, .symbol"))
+      onPickName(
+        nameAround(target),
+        target.closest(".line")?.querySelector(".gutter")?.getAttribute("data-line") ?? undefined,
+      );
+  };
+  const units = useMemo(() => rows.flatMap((row, index) => (row.kind === "unit" ? { row, index } : [])), [rows]);
+  const pinned = units.findLast(({ index }) => index <= (virtualizer.range?.startIndex ?? 0));
+
+  return (
+    <div className="code-frame">
+      {/* biome-ignore lint/a11y/useKeyWithClickEvents: a click only fills in the search box or the URL */}
+      <section
+        ref={scroller}
+        className="code"
+        aria-label="IR"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it
+        tabIndex={0}
+        data-wraps={wraps}
+        style={{ "--columns": columns, "--digits": digits, "--view": `${width}px`, lineHeight: `${LINE_HEIGHT}px` }}
+        onScroll={({ currentTarget: view }) => view.style.setProperty("--shift", `${-view.scrollLeft}px`)}
+        onClick={onClick}
+        onPointerDown={({ currentTarget: view, target }) => {
+          // A selection stays on the side where it began.
+          view.dataset.selecting =
+            (panes === 2 && target instanceof Element && target.closest(".line")?.getAttribute("data-side")) || "";
+        }}
+      >
+        <span ref={ruler} className="ruler" style={{ width: `${RULER}ch` }} />
+        <div
+          style={{
+            height: virtualizer.getTotalSize(),
+            width: width + (wraps ? 0 : Math.max(0, longest - columns) * character),
+          }}
+        >
+          <div className="rows" style={{ transform: `translateY(${virtualizer.getVirtualItems()[0]?.start ?? 0}px)` }}>
+            {virtualizer.getVirtualItems().map(({ index, size }) => {
+              const row = rows[index];
+              return (
+                <div key={index} className={`row ${index === current ? "current" : ""}`} style={{ height: size }}>
+                  {row.kind === "unit" && <UnitHeading row={row} />}
+                  {row.kind === "gap" && <Gap row={row} onOpen={onOpenGap} />}
+                  {isLines(row) && <Lines row={row} search={search} />}
+                </div>
+              );
+            })}
+          </div>
+        </div>
+      </section>
+      {pinned && Boolean(virtualizer.scrollOffset) && (
+        <div className="row pinned" style={{ height: HEIGHTS.unit, width }} aria-hidden>
+          <UnitHeading row={pinned.row} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** A search or an edit may have cut the name into several pieces. */
+function nameAround(piece: Element): string {
+  const isPart = (node: Node | null): node is Element =>
+    node instanceof Element && node.classList[0] === piece.classList[0];
+  let first = piece;
+  while (isPart(first.previousSibling)) first = first.previousSibling;
+  let name = "";
+  for (let part: Node | null = first; isPart(part); part = part.nextSibling) name += part.textContent;
+  return name;
+}
