@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { loadCached } from "@passmill/worker/cached-script";
 import { tuneForShortRun } from "@passmill/worker/tuning";
+import { needsLargerHeap, runWithLargerHeap } from "./commands/opt-heap.ts";
 
 type Program = typeof import("./program.ts");
 
@@ -12,6 +13,7 @@ const bundle = (name: string): string => join(import.meta.dirname, name);
 async function main(args: string[]): Promise<number> {
   const optArgs = args[0] === "opt" ? args.slice(1) : args.join(" ") === "help opt" ? ["--help"] : undefined;
   if (optArgs) {
+    if (needsLargerHeap(optArgs)) return runWithLargerHeap(bundle("main.cjs"), args);
     const { opt } = loadCached<typeof import("./commands/opt.ts")>(bundle("opt.cjs")).exports;
     tuneForShortRun(1);
     return opt(optArgs);

@@ -44,6 +44,17 @@ describe("input and output", () => {
     expect(box.files(".")).toEqual(["bad.mlir", "in.mlir", "out.mlir"]);
   });
 
+  test("a long input in parts, which runs on a thread, gives what a short one does", async () => {
+    const text = (comment) => [model(), BROKEN, model()].map((part) => `${part}// ${comment}\n`).join("// -----\n");
+    const run = (comment) => {
+      box.write({ "in.mlir": text(comment) });
+      return opt("in.mlir", "--split-input-file", "--symbol-dce");
+    };
+    const short = await run("");
+    expect(short).toMatchObject({ status: 1, stderr: expect.stringContaining("%missing is not defined") });
+    expect(await run("long".repeat(2 ** 20))).toEqual(short);
+  });
+
   test("--split-input-file goes on after a part that fails, and counts lines from the top", async () => {
     const { status, stdout, stderr } = await piped(
       ["module @a {}\n", BROKEN, "module @c {}\n"].join("// -----\n"),

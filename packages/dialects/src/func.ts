@@ -6,16 +6,18 @@ import {
   type DictionaryAttr,
   defineDialect,
   defineOp,
+  dictionaryAttr,
   functionType,
   hasBody,
   invalid,
-  NO_ATTRIBUTES,
+  type NamedAttribute,
   type Operation,
   type OpParser,
   type OpPrinter,
   type OpState,
   Region,
   type RegionArgument,
+  type SignatureSide,
   signatureAttributes,
   signatureOf,
   stringAttr,
@@ -38,6 +40,15 @@ function checkTypes(what: string, values: readonly Value[], expected: readonly T
   }
 }
 
+function checkDescribed(list: readonly DictionaryAttr[] | undefined, count: number): void {
+  if (!list) return;
+  if (list.length !== count) invalid(`has ${list.length} attribute lists for ${count} values`);
+  for (const { entries } of list) {
+    const plain = entries.find((entry) => !entry[0].includes("."));
+    if (plain) invalid(`may give arguments and results only attributes with a dialect prefix, not '${plain[0]}'`);
+  }
+}
+
 const dictionaries = attr.listOf(attr.dictionary).optional;
 
 export const func = defineOp("func.func", {
@@ -55,51 +66,56 @@ export const func = defineOp("func.func", {
     const type = signatureOf(op);
     if (hasBody(op)) checkTypes("arguments", op.body.arguments, type.inputs, "its signature takes");
     else if (sym_visibility === "public") invalid("has no body, so it must be private");
-    for (const [list, types] of [
-      [arg_attrs, type.inputs],
-      [res_attrs, type.results],
-    ] as const) {
-      if (list && list.length !== types.length)
-        invalid(`has ${list.length} attribute lists for ${types.length} values`);
-      const plain = list?.flatMap(({ entries }) => entries).find(([name]) => !name.includes("."));
-      if (plain) invalid(`may give arguments and results only attributes with a dialect prefix, not '${plain[0]}'`);
-    }
+    checkDescribed(arg_attrs, type.inputs.length);
+    checkDescribed(res_attrs, type.results.length);
   },
   effects: () => "unknown",
   syntax: { defaultDialect: "func", parse: parseFunction, print: printFunction },
 });
 
+/** The types and attributes of a function's arguments, or of its results. */
+class Described {
+  readonly types: Type[] = [];
+  private readonly attributes: DictionaryAttr[] = [];
+
+  /** Reads what may follow a type. */
+  add(parser: OpParser, type: Type): void {
+    this.types.push(type);
+    this.attributes.push(parser.optionalDictionary());
+    parser.skipLocation();
+  }
+
+  saveAs(name: SignatureSide, entries: NamedAttribute[]): void {
+    if (this.attributes.some(({ size }) => size > 0)) entries.push([name, arrayAttr(this.attributes)]);
+  }
+}
+
+const VISIBILITIES = ["private", "public", "nested"].map((word) => stringAttr(word));
+
 function parseFunction(parser: OpParser, state: OpState): void {
-  const visibility = ["private", "public", "nested"].find((word) => parser.takeWord(word));
+  const visibility = VISIBILITIES.find(({ value }) => parser.takeWord(value));
   const name = parser.symbol();
   const args: RegionArgument[] = [];
-  const described = (type: Type): [Type, DictionaryAttr] => {
-    const attributes = parser.optionalDictionary();
-    parser.skipLocation();
-    return [type, attributes];
-  };
+  const inputs = new Described();
+  const results = new Described();
   parser.expect("(");
-  const inputs = parser.list(")", () =>
-    described(parser.sees("%") ? args[args.push(parser.argument()) - 1].type : parser.type()),
+  parser.list(")", () =>
+    inputs.add(parser, parser.sees("%") ? args[args.push(parser.argument()) - 1].type : parser.type()),
   );
-  if (args.length && args.length !== inputs.length) parser.fail("name all of the arguments, or none", state.at);
-  let results: [Type, DictionaryAttr][] = [];
+  if (args.length && args.length !== inputs.types.length) parser.fail("name all of the arguments, or none", state.at);
   if (parser.take("->")) {
-    results = parser.take("(") ? parser.list(")", () => described(parser.type())) : [[parser.type(), NO_ATTRIBUTES]];
+    if (parser.take("(")) parser.list(")", () => results.add(parser, parser.type()));
+    else results.types.push(parser.type());
   }
   parser.keywordAttributes(state);
-  const types = (list: typeof inputs): Type[] => list.map(([type]) => type);
-  const lists = (list: typeof inputs): ReturnType<typeof arrayAttr> | undefined =>
-    list.some(([, attributes]) => attributes.size) ? arrayAttr(list.map(([, attributes]) => attributes)) : undefined;
-  for (const [key, value] of [
+  const entries: NamedAttribute[] = [
+    ["function_type", typeAttr(functionType(inputs.types, results.types))],
     ["sym_name", stringAttr(name)],
-    ["function_type", typeAttr(functionType(types(inputs), types(results)))],
-    ["sym_visibility", visibility && stringAttr(visibility)],
-    ["arg_attrs", lists(inputs)],
-    ["res_attrs", lists(results)],
-  ] as const) {
-    if (value) state.attributes = state.attributes.with(key, value);
-  }
+  ];
+  if (visibility) entries.push(["sym_visibility", visibility]);
+  inputs.saveAs("arg_attrs", entries);
+  results.saveAs("res_attrs", entries);
+  state.attributes = state.attributes.merged(dictionaryAttr(entries));
   state.regions.push(parser.sees("{") && !parser.sees("{-#") ? parser.region(args) : new Region());
 }
 
@@ -112,7 +128,7 @@ function printFunction(printer: OpPrinter, op: Operation): void {
   };
   printer.write(visibility ? ` ${visibility} ` : " ").symbol(symbolName(op));
   printer.write("(").separated(signatureAttributes(op, "arg_attrs"), (attributes, i) => {
-    if (hasBody(op)) printer.write(`${printer.name(op.body.arguments[i])}: `);
+    if (hasBody(op)) printer.write(printer.name(op.body.arguments[i])).write(": ");
     describe(inputs[i], attributes);
   });
   printer.write(")");

@@ -41,6 +41,14 @@ defineDialect({
       if (op.attributes.has(SEMANTICS)) verifyModule(op);
     }
   },
+  verifyReferences(op, symbols) {
+    if (op.parent === symbols.module || !symbols.module.attributes.has(SEMANTICS)) return;
+    for (const name of referencedSymbols(op)) {
+      const fn = symbols.function(name);
+      if (fn && exportedNames(fn).length)
+        invalid(`refers to @${name}, but an exported function is for outside callers only`);
+    }
+  },
 });
 
 export const global_tensor = defineOp("tf_saved_model.global_tensor", {
@@ -96,7 +104,6 @@ function verifyModule(module: Operation): void {
     if (taken.has(what)) invalid(`repeats ${what}`);
     taken.add(what);
   };
-  const exported = new Set<string | undefined>();
   const ops = module.regions[0].blocks[0]?.ops() ?? [];
   for (const op of ops) {
     blaming(op, () => {
@@ -104,7 +111,6 @@ function verifyModule(module: Operation): void {
       for (const name of names) claim(`the exported name "${name}"`);
       if (session_initializer.is(op)) claim("the module's session initializer");
       if (!op.has(Trait.Function)) return;
-      if (names.length) exported.add(op.attributes.string("sym_name"));
       if (isPublic(op) !== names.length > 0) {
         invalid(names.length ? "is exported, so it must be public" : "is not exported, so it must be private");
       }
@@ -112,13 +118,6 @@ function verifyModule(module: Operation): void {
       if (kind !== undefined) claim(`the initializer type "${kind}"`);
     });
   }
-  const isExported = (name: string): boolean => exported.has(name);
-  const checkCallees = (op: Operation): void => {
-    const callee = referencedSymbols(op).find(isExported);
-    if (callee !== undefined)
-      blaming(op, () => invalid(`refers to @${callee}, but an exported function is for outside callers only`));
-  };
-  for (const op of ops) op.walk(checkCallees);
 }
 
 function verifyFunction(fn: Operation, symbols: SymbolTable): void {

@@ -93,18 +93,29 @@ export interface SymbolAttr {
   readonly nested: readonly string[];
 }
 export function symbolAttr(name: string, nested: readonly string[] = []): SymbolAttr {
-  return { kind: "symbol", text: [name, ...nested].map((part) => `@${nameText(part)}`).join("::"), name, nested };
+  let text = `@${nameText(name)}`;
+  for (const part of nested) text += `::@${nameText(part)}`;
+  return { kind: "symbol", text, name, nested };
 }
 
-export interface ArrayAttr {
-  readonly kind: "array";
-  readonly text: string;
-  readonly elements: readonly Attribute[];
+export class ArrayAttr {
+  readonly kind = "array";
+  private spelled: string | undefined = undefined;
+
+  constructor(readonly elements: readonly Attribute[]) {}
+
+  /** Made on request: the longest arrays, of a function's argument attributes, are never printed whole. */
+  get text(): string {
+    this.spelled ??= `[${this.elements.map(elementText).join(", ")}]`;
+    return this.spelled;
+  }
 }
 export function arrayAttr(elements: readonly Attribute[]): ArrayAttr {
-  const spell = (element: Attribute): string =>
-    element.kind === "integer" && element.type === i64 ? `${element.value}` : element.text;
-  return { kind: "array", text: `[${elements.map(spell).join(", ")}]`, elements };
+  return new ArrayAttr(elements);
+}
+
+function elementText(element: Attribute): string {
+  return element.kind === "integer" && element.type === i64 ? `${element.value}` : element.text;
 }
 
 /** `array<i64: 1, 2>`. `values` is inexact above 2^53, and `text` is not. */
@@ -263,13 +274,21 @@ function entryText([name, value]: NamedAttribute): string {
 const NO_NAMES: readonly string[] = [];
 export const NO_ATTRIBUTES: DictionaryAttr = new DictionaryAttr([], NO_NAMES);
 
+/** `sort` allocates a kilobyte before it starts, so up to this many are sorted by insertion. */
+const FEW_ENTRIES = 16;
+
 /** Takes over `entries`, whose names must differ. */
 export function dictionaryAttr(entries: NamedAttribute[], properties: readonly string[] = NO_NAMES): DictionaryAttr {
   if (!entries.length) return NO_ATTRIBUTES;
-  // Most come sorted, and `sort` takes long to start.
-  let sorted = 1;
-  while (sorted < entries.length && entries[sorted - 1][0] < entries[sorted][0]) sorted++;
-  if (sorted < entries.length) entries.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+  if (entries.length > FEW_ENTRIES) entries.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+  else {
+    for (let i = 1; i < entries.length; i++) {
+      const entry = entries[i];
+      let place = i;
+      for (; place > 0 && entry[0] < entries[place - 1][0]; place--) entries[place] = entries[place - 1];
+      entries[place] = entry;
+    }
+  }
   return new DictionaryAttr(entries, properties);
 }
 

@@ -17,6 +17,11 @@ export class Lookalikes<Note extends { readonly op: Operation }> {
     return isAlike && sameTypes(operands, op.operands) && sameTypes(results, op.results) ? note : undefined;
   }
 
+  /** V8's caches hold on to the closures that they saw last, and through them to this, long after the work is done. */
+  clear(): void {
+    this.notes.clear();
+  }
+
   add(note: Note): void {
     this.notes.set(hashOf(note.op), note);
   }

@@ -28,6 +28,8 @@ export interface Dialect {
   acceptsResult?(inferred: Type, declared: Type, op: Operation): boolean;
   /** Checks a module or function that has an attribute, or an argument or result attribute, with its prefix. */
   verifyAttributes?(op: Operation, symbols: SymbolTable): void;
+  /** For such a module: checks an op in it, at any depth, whose attributes name symbols. */
+  verifyReferences?(op: Operation, symbols: SymbolTable): void;
 }
 
 const dialects = new Map<string, Dialect>();

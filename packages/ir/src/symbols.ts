@@ -149,10 +149,14 @@ export type SignatureSide = "arg_attrs" | "res_attrs";
 export function signatureAttributes(fn: Operation, side: SignatureSide): DictionaryAttr[] {
   const { inputs, results } = signatureOf(fn);
   const list = fn.attributes.get(side);
-  return (side === "arg_attrs" ? inputs : results).map((_, i) => {
-    const element = list?.kind === "array" ? list.elements[i] : undefined;
-    return element?.kind === "dictionary" ? element : NO_ATTRIBUTES;
-  });
+  const given = list?.kind === "array" ? list.elements : [];
+  const { length } = side === "arg_attrs" ? inputs : results;
+  const dictionaries = new Array<DictionaryAttr>(length).fill(NO_ATTRIBUTES);
+  for (let i = 0; i < length && i < given.length; i++) {
+    const element = given[i];
+    if (element.kind === "dictionary") dictionaries[i] = element;
+  }
+  return dictionaries;
 }
 
 export function setSignatureAttributes(fn: Operation, side: SignatureSide, list: readonly DictionaryAttr[]): void {

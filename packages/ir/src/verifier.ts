@@ -1,5 +1,6 @@
 /** Checks the structure that all IR must have, and then each op against its definition. */
 
+import type { DictionaryAttr } from "./attributes.ts";
 import { meetTypes } from "./compatibility.ts";
 import { type Knowledge, type PartialInts, Trait } from "./definition.ts";
 import type { DenseAttr } from "./dense.ts";
@@ -8,7 +9,7 @@ import { BlockDominance } from "./dominance.ts";
 import { constantOf, intsFrom } from "./knowledge.ts";
 import { Lookalikes } from "./lookalikes.ts";
 import type { Block, Operation, Region, Value } from "./operation.ts";
-import { dialectNamed } from "./registry.ts";
+import { type Dialect, dialectNamed } from "./registry.ts";
 import { enclosing, SymbolTable, signatureAttributes } from "./symbols.ts";
 import type { Type } from "./types.ts";
 
@@ -25,6 +26,7 @@ const MAX_ERRORS = 100;
 export function verify(root: Operation, options: VerifyOptions = {}): Diagnostic[] {
   const verifier = new Verifier(options);
   verifier.op(root, new SymbolTable(enclosing(root.parent, Trait.SymbolTable) ?? root));
+  verifier.proofs.clear();
   return verifier.errors;
 }
 
@@ -55,7 +57,9 @@ class Witness implements Knowledge {
 class Verifier {
   readonly errors: Diagnostic[] = [];
   private readonly dominance = new Map<Region, BlockDominance>();
-  private readonly proofs = new Lookalikes<Proof>();
+  readonly proofs = new Lookalikes<Proof>();
+  /** Those that annotate the nearest symbol table. */
+  private dialects: readonly Dialect[] = [];
   private readonly shapes: boolean;
 
   constructor(private readonly options: VerifyOptions) {
@@ -68,6 +72,7 @@ class Verifier {
     try {
       for (let i = 0; i < operands.length; i++) this.operand(op, operands[i], i);
       checkStructure(op);
+      if (op.attributes.symbols.length > 0) for (const it of this.dialects) it.verifyReferences?.(op, symbols);
       // A `verify` rule may look anywhere, so no proof covers it.
       if (this.isProved(op)) definition.rules.verify?.(definition.view(op), op, symbols);
       else this.prove(op, symbols);
@@ -89,18 +94,29 @@ class Verifier {
   private prove(op: Operation, symbols: SymbolTable): void {
     const { definition, regions } = op;
     const view = definition.view(op);
-    if (regions.length) {
-      const errorsBefore = this.errors.length;
-      const inner = op.has(Trait.SymbolTable) ? this.symbolTable(op) : symbols;
-      if (op.has(Trait.Function | Trait.SymbolTable)) checkDialectAttributes(op, inner);
-      for (const region of regions) this.region(op, region, inner);
-      if (this.errors.length > errorsBefore) return;
-    }
+    if (regions.length && !this.inside(op, symbols)) return;
     const { rules } = definition;
     rules.verify?.(view, op, symbols);
     const witness = new Witness();
     if (this.shapes && rules.infer) checkResults(op, rules.infer(view, op, witness));
     if (!regions.length && !witness.hasFailed) this.proofs.add({ op, needsConstants: witness.wasAsked });
+  }
+
+  /** Checks the op's regions, and says whether all is well in them. */
+  private inside(op: Operation, outer: SymbolTable): boolean {
+    const errorsBefore = this.errors.length;
+    const isTable = op.has(Trait.SymbolTable);
+    const symbols = isTable ? this.symbolTable(op) : outer;
+    const dialects = op.has(Trait.Function | Trait.SymbolTable) ? annotatingDialects(op) : [];
+    for (const dialect of dialects) dialect.verifyAttributes?.(op, symbols);
+    const outerDialects = this.dialects;
+    if (isTable) this.dialects = dialects;
+    try {
+      for (const region of op.regions) this.region(op, region, symbols);
+    } finally {
+      this.dialects = outerDialects;
+    }
+    return this.errors.length === errorsBefore;
   }
 
   private report(refusal: Refusal, op: Operation): void {
@@ -208,16 +224,24 @@ function checkResults(op: Operation, inferred: Type | readonly (Type | undefined
   });
 }
 
-function checkDialectAttributes(op: Operation, symbols: SymbolTable): void {
-  const dictionaries = op.has(Trait.Function)
-    ? [op.attributes, ...signatureAttributes(op, "arg_attrs"), ...signatureAttributes(op, "res_attrs")]
-    : [op.attributes];
-  const prefixes = new Set<string>();
-  for (const { entries } of dictionaries) {
+/** The dialects whose prefix is on an attribute of the op, or of a function's arguments or results. */
+function annotatingDialects(op: Operation): Dialect[] {
+  const dialects: Dialect[] = [];
+  let prefix = ".";
+  const note = ({ entries }: DictionaryAttr): void => {
     for (let i = 0; i < entries.length; i++) {
-      const dot = entries[i][0].indexOf(".");
-      prefixes.add(dot < 0 ? entries[i][0] : entries[i][0].slice(0, dot));
+      const name = entries[i][0];
+      const dot = name.startsWith(prefix) ? -1 : name.indexOf(".");
+      if (dot < 0) continue;
+      prefix = name.slice(0, dot + 1);
+      const dialect = dialectNamed(name.slice(0, dot));
+      if (dialect && !dialects.includes(dialect)) dialects.push(dialect);
     }
+  };
+  note(op.attributes);
+  if (op.has(Trait.Function)) {
+    signatureAttributes(op, "arg_attrs").forEach(note);
+    signatureAttributes(op, "res_attrs").forEach(note);
   }
-  for (const prefix of prefixes) dialectNamed(prefix)?.verifyAttributes?.(op, symbols);
+  return dialects;
 }

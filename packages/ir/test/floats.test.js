@@ -6,6 +6,7 @@ import {
   denseFromBytes,
   encodeFloat,
   FLOAT_TYPES,
+  floatLiteral,
   floatType,
   tensorType,
 } from "../src/index.ts";
@@ -85,4 +86,24 @@ test.each([
 
 test.each(["1 : f32", "0x10000 : f16", "-0x3C00 : f16", "1.5 : i32"])("%s is refused", (text) => {
   expect(errorOf(() => attributeFromText(text))).toMatch(/^1:1: expected/);
+});
+
+test("a float prints with the digits that JavaScript rounds it to", () => {
+  const { format } = floatType("f32");
+  const usual = fc.tuple(fc.integer({ min: -1e9, max: 1e9 }), fc.nat(8), fc.nat(26));
+  const values = fc.sample(fc.noBias(usual), { ...SEEDED, numRuns: 30_000 }).map(([digits, dropped, power]) => {
+    return Math.fround(Number(`${Math.round(digits / 10 ** dropped) || 1}e${2 - power}`));
+  });
+  const ties = Array.from({ length: 4000 }, (_, i) => (2 * i + 1) / 2 ** (i % 24));
+  const expected = (value) => {
+    const short = value.toExponential(6);
+    return (Math.fround(Number(short)) === value ? short : value.toExponential(8)).replace(/e(.)(\d)$/, "e$10$2");
+  };
+  expect([...values, ...ties].filter((value) => floatLiteral(value, format) !== expected(value))).toEqual([]);
+});
+
+test("an element reads as the double that JavaScript reads", () => {
+  const literal = fc.stringMatching(/^-?\d{1,9}\.\d{0,12}([eE][-+]?[0-3]?\d)?$/);
+  const literals = fc.sample(literal, { ...SEEDED, numRuns: 5000 });
+  expect(attributeFromText(`dense<[${literals}]> : tensor<5000xf64>`).numbers()).toEqual(literals.map(Number));
 });

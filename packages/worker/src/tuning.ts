@@ -15,7 +15,7 @@ import { setFlagsFromString } from "node:v8";
 export function tuneForShortRun(busyThreads: number): void {
   if (!process.versions.v8.startsWith("11.3.")) return;
   // The young generation starts at 1 MB, and would copy the first IR again at each doubling.
-  setFlagsFromString("--semi-space-growth-factor=16");
+  setFlagsFromString("--semi-space-growth-factor=64");
   const hasSpareCore = busyThreads < availableParallelism();
   if (!hasSpareCore) setFlagsFromString("--interrupt-budget=1000000");
   setFlagsFromString(`--max-inlined-bytecode-size-cumulative=${hasSpareCore ? 200 : 0}`);

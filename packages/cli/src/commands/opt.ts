@@ -7,6 +7,7 @@ import { bundlePlugins, PluginError } from "@passmill/worker/plugin-bundle";
 import { installPlugins } from "@passmill/worker/plugin-install";
 import { unmetExpectations } from "./opt-expectations.ts";
 import { type OptFlags, optHelp, parseOptFlags, passList, pluginsIn, UsageError } from "./opt-flags.ts";
+import { discard, PartCollector } from "./opt-heap.ts";
 import { irPrinting, PassReport } from "./opt-hooks.ts";
 
 const stderr = new FileSink(2);
@@ -50,6 +51,7 @@ function run(flags: OptFlags, sink: FileSink): boolean {
   const report = new PassReport();
   const hooks = [report, irPrinting(flags, stderr, printing)];
   const options = { allowUnregistered: flags.has("allow-unregistered-dialect"), hooks, verifyEach: true };
+  const collector = new PartCollector();
   let parts = 0;
   let succeeded = true;
   const runPart = (source: Source): void => {
@@ -59,9 +61,12 @@ function run(flags: OptFlags, sink: FileSink): boolean {
     for (const diagnostic of shown) say(renderDiagnostic(diagnostic, name));
     succeeded &&= checks ? shown.length === 0 : module !== undefined;
     if (parts++) sink.text("// -----\n");
-    if (module) printTo(sink, module, printing);
+    if (!module) return;
+    printTo(sink, module, printing);
+    discard(module);
   };
   for (const source of Source.parts(input, name, flags.has("split-input-file"))) {
+    collector.before(source.text.length);
     runPart(source);
   }
   file.close();

@@ -45,6 +45,7 @@ interface Tail {
 
 type Mention = { -readonly [Field in keyof ValueName]: ValueName[Field] };
 
+const MAX_NUMBERED = 10_000;
 const CHARACTERS_PER_RESULT = 64;
 
 export class OpParser extends Scanner {
@@ -55,6 +56,7 @@ export class OpParser extends Scanner {
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
   private readonly view = viewOf(this.codes);
+  private readonly numbered = [new Name("0")];
   private readonly names = new Spellings<Name>(this.view);
   private readonly genericOps = new Spellings<OpDefinition>(this.view);
   private readonly tails = new Spellings<Tail>(this.view);
@@ -64,7 +66,7 @@ export class OpParser extends Scanner {
    * A stack of the results and operands of the ops that are being read, `mentioned` high. Its records are used again:
    * new ones would take nearly half as much memory as the IR.
    */
-  private readonly mentions: Mention[] = [];
+  private readonly mentions: Mention[] = [{ name: this.numbered[0], index: 0, at: 0 }];
   private mentioned = 0;
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
 
@@ -225,14 +227,31 @@ export class OpParser extends Scanner {
   /** From a `%` to the end of its name. */
   private pushMention(index: number): Mention {
     const at = this.pos++;
-    const end = this.skipSuffix();
-    const name = this.names.get(at + 1, end) ?? this.names.add(at + 1, end, new Name(this.text.slice(at + 1, end)));
+    const name = this.numberedName() ?? this.spelledName();
     if (this.mentioned === this.mentions.length) this.mentions.push({ name, index, at });
     const mention = this.mentions[this.mentioned++];
     mention.name = name;
     mention.index = index;
     mention.at = at;
     return mention;
+  }
+
+  /** Most names are small numbers, which need no hashing. Reads nothing if this is another, such as `%07`. */
+  private numberedName(): Name | undefined {
+    const { codes, numbered, pos: start } = this;
+    let pos = start;
+    let number = 0;
+    while (isDigit(codes[pos]) && number < MAX_NUMBERED) number = 10 * number + (codes[pos++] - 0x30);
+    if (pos === start || number >= MAX_NUMBERED || (codes[start] === 0x30 && pos > start + 1)) return undefined;
+    while (numbered.length <= number) numbered.push(new Name(`${numbered.length}`));
+    this.pos = pos;
+    return numbered[number];
+  }
+
+  private spelledName(): Name {
+    const start = this.pos;
+    const end = this.skipSuffix();
+    return this.names.get(start, end) ?? this.names.add(start, end, new Name(this.text.slice(start, end)));
   }
 
   /** `%name` or `%name#index`. */

@@ -77,6 +77,7 @@ export class OpPrinter {
     const metadata = op.attributes.get(FILE_METADATA);
     this.write(metadata?.kind === "opaque" ? `\n{-# ${metadata.body} #-}\n` : "\n");
     this.out.close();
+    this.spelled.clear();
   }
 
   write(text: string): this {
@@ -106,7 +107,7 @@ export class OpPrinter {
   /** `%0, %1`. */
   values(values: readonly Value[]): this {
     for (let i = 0; i < values.length; i++) {
-      if (i > 0) this.out.text(", ");
+      if (i > 0) this.out.comma();
       this.out.text(this.name(values[i]));
     }
     return this;
@@ -115,7 +116,7 @@ export class OpPrinter {
   /** `type, type`. */
   typesOf(values: readonly Value[]): this {
     for (let i = 0; i < values.length; i++) {
-      if (i > 0) this.out.text(", ");
+      if (i > 0) this.out.comma();
       this.out.text(values[i].type.text);
     }
     return this;
@@ -169,7 +170,7 @@ export class OpPrinter {
   /** Calls `print` for each item, with commas between. */
   separated<T>(items: readonly T[], print: (item: T, index: number) => void): this {
     for (let i = 0; i < items.length; i++) {
-      if (i > 0) this.out.text(", ");
+      if (i > 0) this.out.comma();
       print(items[i], i);
     }
     return this;
@@ -251,7 +252,7 @@ export class OpPrinter {
     let count = 0;
     for (let i = 0; i < entries.length; i++) {
       if (entries[i][0] === FILE_METADATA || !select(entries[i][0])) continue;
-      if (count++ > 0) this.write(", ");
+      if (count++ > 0) this.out.comma();
       else this.write(before).write("{");
       this.entry(entries[i]);
     }
@@ -274,7 +275,7 @@ export class OpPrinter {
     for (let op = block.first; op !== undefined; op = op.next) {
       out.text(indent);
       this.op(op);
-      out.text("\n");
+      out.byte(0x0a);
       out.flushIfFull();
     }
   }

@@ -26,6 +26,17 @@ export class Output {
     else for (let i = 0; i < count; i++) buffer[at + i] = text.charCodeAt(i);
   }
 
+  byte(code: number): void {
+    const at = this.claim(1);
+    this.buffer[at] = code;
+  }
+
+  comma(): void {
+    const at = this.claim(2);
+    this.buffer[at] = 0x2c;
+    this.buffer[at + 1] = 0x20;
+  }
+
   bytes(bytes: Uint8Array): void {
     const at = this.claim(bytes.length);
     this.buffer.set(bytes, at);
