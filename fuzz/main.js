@@ -9,7 +9,7 @@ import { compile, runStage } from "./stages.js";
 
 const TARGETS = ["stablehlo", "mhlo"];
 const root = join(import.meta.dirname, "..");
-const oracle = join(root, "../shared/oracle");
+const oracle = join(root, "judges/oracle");
 
 function readOptions() {
   const text = (fallback) => ({ type: "string", default: fallback });

@@ -13,7 +13,7 @@ from jaxlib.mlir import ir
 from xla_run import op_names
 
 TOOL = ["node_modules/.bin/passmill", "compile", "--no-cache"]
-CONVERTER = ["../shared/oracle/tf-python", "judges/convert.py"]
+CONVERTER = ["judges/oracle/tf-python", "judges/convert.py"]
 
 
 def kinds_in(module: str | bytes) -> Counter:

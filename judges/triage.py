@@ -1,6 +1,6 @@
 """Checks the ranking of `passmill report` by experiment, on the zoo and ten models with planted blockers.
 
-    ../shared/oracle/tf-python judges/triage.py ZOO WORK
+    judges/oracle/tf-python judges/triage.py ZOO WORK
 
 ZOO is a built zoo, and WORK an empty folder. Each of the ten is also exported with every subset of its blockers taken
 out. What a fix unblocks is then counted from the output files that appear, with no diagnostic read.
