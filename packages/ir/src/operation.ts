@@ -32,6 +32,27 @@ export function freshStamp(): number {
   return ++stamps;
 }
 
+/** An op with more operands than this has an index of them, so that replacing each in turn stays linear. */
+const WIDE = 64;
+/** Where each value stands, or once stood, in a wide list of operands. */
+const indices = new WeakMap<readonly Value[], Map<Value, number[]>>();
+
+function notePlace(index: Map<Value, number[]> | undefined, value: Value, place: number): void {
+  const places = index?.get(value);
+  if (places) places.push(place);
+  else index?.set(value, [place]);
+}
+
+function placesIn(operands: readonly Value[], value: Value): number[] {
+  let index = indices.get(operands);
+  if (!index) {
+    index = new Map();
+    for (let i = 0; i < operands.length; i++) notePlace(index, operands[i], i);
+    indices.set(operands, index);
+  }
+  return index.get(value)?.filter((place) => operands[place] === value) ?? [];
+}
+
 export class Value {
   readonly shape: Shape | undefined;
   readonly element: Type;
@@ -75,7 +96,11 @@ export class Value {
     if (!Array.isArray(this.userList)) return this.userList ? [this.userList] : NONE;
     if (this.stale) {
       const seen = new Set<Operation>();
-      for (const user of this.userList) if (!seen.has(user) && user.operands.includes(this)) seen.add(user);
+      for (const user of this.userList) {
+        const { operands } = user;
+        if (seen.has(user)) continue;
+        if (operands.length > WIDE ? placesIn(operands, this).length : operands.includes(this)) seen.add(user);
+      }
       this.userList = [...seen];
       this.stale = false;
     }
@@ -89,6 +114,11 @@ export class Value {
     for (let i = 0; i < users.length; i++) {
       const user = users[i];
       const { operands } = user;
+      if (operands.length > WIDE) {
+        const places = placesIn(operands, this);
+        if (places.length && (!only || only(user))) for (const index of places) user.setOperand(index, other);
+        continue;
+      }
       let index = operands.indexOf(this);
       if (index < 0 || (only && !only(user))) continue;
       for (; index >= 0; index = operands.indexOf(this, index + 1)) user.setOperand(index, other);
@@ -221,6 +251,7 @@ export class Operation {
     const old = this.operands[index];
     if (old === value) return;
     writable(this.operands)[index] = value;
+    if (this.operands.length > WIDE) notePlace(indices.get(this.operands), value, index);
     old.dropUse();
     value.addUse(this, true);
     this.touch();
@@ -236,7 +267,8 @@ export class Operation {
 
   addResult(type: Type): Value {
     const value = new Value(type, this, undefined, this.results.length);
-    this.setResults(this.results.length ? [...this.results, value] : [value]);
+    if (this.results.length) writable(this.results).push(value);
+    else this.setResults([value]);
     this.touch();
     return value;
   }

@@ -1,6 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Cloner, FlatDecoder, FlatEncoder, IdSpace, pack, printToString, unpack, verify } from "../src/index.ts";
+import {
+  Cloner,
+  FlatDecoder,
+  FlatEncoder,
+  IdSpace,
+  pack,
+  parseModule,
+  printToString,
+  unpack,
+  verify,
+} from "../src/index.ts";
 import { Builder, parse, printAll, recipe, SEEDED } from "./arbitraries.js";
 
 function afterEdits(check) {
@@ -34,6 +44,26 @@ test("use lists say what the operands say, after any edits", () => {
     expect(wrong.length).toBe(0);
     expect(verify(fn)).toEqual([]);
   });
+});
+
+test("an op with many operands has each of them replaced, wherever it stands by then", () => {
+  const count = 100;
+  const place = fc.nat(count - 1);
+  const property = fc.property(fc.array(fc.tuple(place, place), { size: "medium" }), (moves) => {
+    const each = (text) => Array.from({ length: count }, (_, i) => text(i)).join(", ");
+    const types = each(() => "i32");
+    const text = `"wide.holder"() ({ ^bb0(${each((i) => `%a${i}: i32`)}):
+      "wide.user"(${each((i) => `%a${i % 50}`)}) : (${types}) -> () }) : () -> ()`;
+    const { body } = parseModule(text, { allowUnregistered: true }).body.first;
+    let expected = [...body.terminator.operands];
+    for (const [from, to] of moves.map((move) => move.map((i) => body.arguments[i]))) {
+      from.replaceUsesWith(to);
+      expected = expected.map((value) => (value === from ? to : value));
+    }
+    expect(body.terminator.operands.map(({ index }) => index)).toEqual(expected.map(({ index }) => index));
+    for (const value of body.arguments) expect(value.users.length).toBe(Number(expected.includes(value)));
+  });
+  fc.assert(property, SEEDED);
 });
 
 test("a copy prints as its original, and shares no value with it", () => {

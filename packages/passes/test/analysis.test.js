@@ -1,6 +1,8 @@
 import { parseModule, Source } from "@passmill/ir";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Effects, summarizeEffects } from "../src/analysis/effects.ts";
+import { Ordering } from "../src/analysis/ordering.ts";
 import { Program } from "../src/index.ts";
 
 const R = "tensor<!tf_type.resource<tensor<f32>>>";
@@ -68,4 +70,39 @@ test("a call has the effects of its callees, on what it passes", () => {
   const [call, readA, readB] = ops.slice(2).map((op) => effects.of(op));
   expect([effects.mayDisturb(call, readA), effects.mayDisturb(call, readB)]).toEqual([true, false]);
   expect(ops.map((op) => +effects.isRemovable(op)).join("")).toBe("110110010");
+});
+
+test("an op waits, directly or not, for exactly the earlier ones that its conflicts lead to", () => {
+  const access = fc.record({ kind: fc.constantFrom("read", "write", "read", "write", "any"), on: fc.nat(3) });
+  const UNKNOWN = 3;
+  const conflict = (a, b) =>
+    [a.kind, b.kind].includes("any") ||
+    ([a.kind, b.kind].includes("write") && (a.on === b.on || [a.on, b.on].includes(UNKNOWN)));
+  const spell = ({ kind, on }, i) =>
+    ({
+      read: `%r${i} = "tf.ReadVariableOp"(%v${on}) : (${R}) -> ${F}`,
+      write: `"tf.AssignVariableOp"(%v${on}, %x) : (${R}, ${F}) -> ()`,
+      any: `"tf.Mystery"() : () -> ()`,
+    })[kind];
+  const closure = (count, direct) => {
+    const ancestors = [];
+    for (let i = 0; i < count; i++) ancestors.push(new Set(direct(i).flatMap((j) => [j, ...ancestors[j]])));
+    return ancestors;
+  };
+  const isOrdered = (accesses) => {
+    const { effects, ops } = analyse(`func.func @main(%x: ${F}) {
+      ${[0, 1, 2].map((i) => `%v${i} = ${variable(i)}`).join("\n")}
+      %v${UNKNOWN} = "tf.Mystery"() {is_stateless = true} : () -> ${R}
+      ${accesses.map(spell).join("\n")}
+      return }`);
+    const ordering = new Ordering(ops[0].block, effects);
+    const own = ops.slice(UNKNOWN + 1);
+    const conflicts = (i) => accesses.flatMap((other, j) => (j < i && conflict(other, accesses[i]) ? [j] : []));
+    const edges = (i) => ordering.predecessors(own[i]).map((op) => own.indexOf(op));
+    const ancestors = closure(accesses.length, conflicts);
+    expect(closure(accesses.length, edges)).toEqual(ancestors);
+    const needless = (i) => edges(i).filter((j) => edges(i).some((k) => ancestors[k].has(j)));
+    expect(accesses.flatMap((_, i) => needless(i))).toEqual([]);
+  };
+  fc.assert(fc.property(fc.array(access, { maxLength: 16, size: "max" }), isOrdered), { seed: 7, numRuns: 300 });
 });

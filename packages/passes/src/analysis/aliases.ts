@@ -30,9 +30,14 @@ export interface AliasSummary {
 
 const UNIQUE_ID = "tf._resource_arg_unique_id";
 
+const FEW_ORIGINS = 4;
+/** With more origins than this, keeping a list for each value on the way would cost more than it saves. */
+const MAX_SHARED_ORIGINS = 16;
+
 export class Aliases {
   private readonly traced = new Map<Value, readonly Origin[]>();
   private readonly interned = new Map<string | Value, Origin>();
+  private readonly samples = new Map<readonly Origin[], { seen: number; byKind: Map<string, Origin> }>();
   private ids: readonly (string | undefined)[] | undefined = undefined;
 
   /** A handle that comes from a callee with no summary is unknown. */
@@ -45,6 +50,18 @@ export class Aliases {
   originsOf(handle: Value): readonly Origin[] {
     const known = this.traced.get(handle);
     if (known) return known;
+    const { origins, reached } = this.trace(handle);
+    this.traced.set(handle, origins);
+    // What can only lead to one origin leads to the same one.
+    if (origins.length === 1) for (const value of reached) this.traced.set(value, origins);
+    else if (origins.length <= MAX_SHARED_ORIGINS) {
+      // The furthest first, so that each trace ends at once, and a later question need not walk the way again.
+      for (const value of [...reached].reverse()) this.traced.set(value, this.trace(value).origins);
+    }
+    return origins;
+  }
+
+  private trace(handle: Value): { origins: readonly Origin[]; reached: ReadonlySet<Value> } {
     const origins = new Set<Origin>();
     const reached = new Set([handle]);
     for (const value of reached) {
@@ -53,10 +70,7 @@ export class Aliases {
         else reached.add(source);
       }
     }
-    const list = [...origins];
-    // What can only lead to one origin leads to the same one.
-    for (const value of list.length === 1 ? reached : [handle]) this.traced.set(value, list);
-    return list;
+    return { origins: [...origins], reached };
   }
 
   /** The one origin that `handle` must have, if it is known. */
@@ -83,6 +97,27 @@ export class Aliases {
     if (a.kind !== "argument" || b.kind !== "argument") return a.kind !== b.kind;
     const ids = this.uniqueIds();
     return ids[a.index] === undefined || ids[b.index] === undefined;
+  }
+
+  /**
+   * Whether an origin of one list may be another of the other list. Between two that differ, `mayOverlap` goes by
+   * their kinds, so one of each kind will do. The lists may have grown since the last call.
+   */
+  mayOverlapByKind(a: readonly Origin[], b: readonly Origin[]): boolean {
+    const others = this.oneOfEachKind(b);
+    return this.oneOfEachKind(a).some((first) => others.some((second) => this.mayOverlap(first, second)));
+  }
+
+  private oneOfEachKind(origins: readonly Origin[]): readonly Origin[] {
+    if (origins.length <= FEW_ORIGINS) return origins;
+    const sample = this.samples.get(origins) ?? { seen: 0, byKind: new Map<string, Origin>() };
+    this.samples.set(origins, sample);
+    for (; sample.seen < origins.length; sample.seen++) {
+      const origin = origins[sample.seen];
+      const hasId = origin.kind === "argument" && this.uniqueIds()[origin.index] !== undefined;
+      sample.byKind.set(hasId ? "unique" : origin.kind, origin);
+    }
+    return [...sample.byKind.values()];
   }
 
   /** This analysis's own object for `origin`. */

@@ -17,11 +17,16 @@ export const Action = { read: 1, write: 2, allocate: 4, free: 8, commutes: 16, a
 /** The actions that others can observe. */
 export const CHANGES: number = Action.write | Action.free;
 
+const USES = ~Action.allocate;
+
 export interface Footprint {
   /** It may do anything at all. */
   readonly isUnknown: boolean;
   /** The `Action` bits for each resource. */
   readonly actions: ReadonlyMap<Origin, number>;
+  /** The resources that it changes, and those that it does more to than allocate. These lists only grow. */
+  readonly changed: readonly Origin[];
+  readonly used: readonly Origin[];
 }
 
 export interface EffectSummary extends AliasSummary {
@@ -31,7 +36,7 @@ export interface EffectSummary extends AliasSummary {
 
 export type EffectSummaries = ReadonlyMap<string, EffectSummary>;
 
-const NOTHING: Footprint = { isUnknown: false, actions: new Map() };
+const NOTHING: Footprint = { isUnknown: false, actions: new Map(), changed: [], used: [] };
 
 /** *Collective.* The effects and the aliases of each callee. */
 export function summarizeEffects(program: Program): EffectSummaries {
@@ -86,9 +91,16 @@ function usesReference({ operands }: Operation): boolean {
 export class Tally implements Footprint {
   isUnknown = false;
   readonly actions = new Map<Origin, number>();
+  readonly changed: Origin[] = [];
+  readonly used: Origin[] = [];
 
   add(origins: readonly Origin[], bits: number): void {
-    for (const origin of origins) this.actions.set(origin, (this.actions.get(origin) ?? 0) | bits);
+    for (const origin of origins) {
+      const old = this.actions.get(origin) ?? 0;
+      this.actions.set(origin, old | bits);
+      if (bits & CHANGES && !(old & CHANGES)) this.changed.push(origin);
+      if (bits & USES && !(old & USES)) this.used.push(origin);
+    }
   }
 
   include(other: Footprint): void {
@@ -146,15 +158,14 @@ export class Effects {
 
   /** Whether `writer` may change something that `reader` uses. */
   mayDisturb(writer: Footprint, reader: Footprint): boolean {
-    if (reader.isUnknown) return mayDo(writer, CHANGES);
-    for (const [used, how] of reader.actions) {
-      if (how === Action.allocate) continue;
-      if (writer.isUnknown) return true;
-      for (const [origin, bits] of writer.actions) {
-        if (bits & CHANGES && this.aliases.mayOverlap(origin, used)) return true;
-      }
-    }
-    return false;
+    const [{ changed }, { used }] = [writer, reader];
+    if (writer.isUnknown) return reader.isUnknown || used.length > 0;
+    if (reader.isUnknown || !changed.length) return changed.length > 0;
+    const isShared =
+      changed.length < used.length
+        ? changed.some((origin) => (reader.actions.get(origin) ?? 0) & USES)
+        : used.some((origin) => (writer.actions.get(origin) ?? 0) & CHANGES);
+    return isShared || this.aliases.mayOverlapByKind(changed, used);
   }
 
   summary(): EffectSummary {

@@ -20,6 +20,18 @@ export function originOf(value: Value, across?: (value: Value) => Value | undefi
   return current;
 }
 
+/** `originOf`, for many values of one function that does not change: a chain of identities is followed once. */
+export class Origins {
+  private readonly found = new Map<Value, Value>();
+
+  of(value: Value): Value {
+    const { op, index } = value;
+    const origin = (op && forwards(op) && this.found.get(op.operands[index])) || originOf(value);
+    this.found.set(value, origin);
+    return origin;
+  }
+}
+
 /** For a result or a block argument of a region loop that passes it on unchanged: the loop's operand. */
 export function invariantSource(value: Value, across?: (value: Value) => Value | undefined): Value | undefined {
   const loop = value.op ?? value.argumentOf?.parent;

@@ -42,6 +42,10 @@ export interface Explanation {
 type Step = readonly (Unknown | Cause)[];
 
 const MAX_NAMED = 3;
+/** As many unknowns as a shape has are each traced, and remembered, by themselves. */
+const MAX_TRACED_APART = 8;
+/** Finding a function's callers takes a walk of the module. Past this many, its argument is named as the cause. */
+const MAX_FUNCTIONS_LEFT = 16;
 
 /** A refusal because something is unknown. Its driver reads the causes to tell a blocker from a consequence of one. */
 export class UnknownRefusal extends Refusal {
@@ -67,7 +71,11 @@ export function unsupportedFor(explanation: Explanation, code: string, cause: st
 
 /** Each step is remembered, so the IR that it has looked at must not change. */
 export class Unknowns {
+  /** Set where no refusal is shown, so that none is explained. */
+  isSilent = false;
   private readonly known = new KnownValues();
+  private readonly traced = new Map<Step, readonly Cause[]>();
+  private readonly searched = new Set<Operation>();
   private readonly steps = new Map<Value, Map<string, Step>>();
 
   ofDimension(value: Value, axis: number): Explanation {
@@ -90,20 +98,28 @@ export class Unknowns {
   }
 
   private explain(unknowns: readonly Unknown[], matters: (cause: Cause) => boolean = () => true): Explanation {
-    const causes = new Map<string | Operation, Cause>();
-    const steps = new Set<Step>([unknowns]);
-    for (const step of steps) {
-      for (const next of step) {
-        if ("value" in next) steps.add(this.stepFrom(next));
-        else causes.set(next.kind === "input" ? causeText(next) : next.op, next);
-      }
+    // The next refusal is often a step further along the same way, which it then need not walk again.
+    for (const unknown of unknowns.length <= MAX_TRACED_APART && !this.isSilent ? unknowns : []) {
+      this.traced.set(this.stepFrom(unknown), this.causesOf([unknown]));
     }
-    const all = [...causes.values()].filter(matters);
+    const all = this.isSilent ? [] : this.causesOf(unknowns).filter(matters);
     // What no input's shape can mend comes first.
     const sorted = [...all.filter((cause) => !isInputShape(cause)), ...all.filter(isInputShape)];
     const named = sorted.slice(0, MAX_NAMED).map(causeText).join(", and on ");
     const more = sorted.length > MAX_NAMED ? `, and on ${sorted.length - MAX_NAMED} more` : "";
     return { causes: sorted, because: named && `; that depends on ${named}${more}`, ...remedyFor(sorted) };
+  }
+
+  private causesOf(unknowns: readonly Unknown[]): Cause[] {
+    const causes = new Map<string | Operation, Cause>();
+    const steps = new Set<Step>([unknowns]);
+    for (const step of steps) {
+      for (const next of this.traced.get(step) ?? step) {
+        if ("value" in next) steps.add(this.stepFrom(next));
+        else causes.set(next.kind === "input" ? causeText(next) : next.op, next);
+      }
+    }
+    return [...causes.values()];
   }
 
   private stepFrom(unknown: Unknown): Step {
@@ -145,7 +161,8 @@ export class Unknowns {
   private fromCallers(unknown: Unknown, fn: Operation): Step {
     const sources: Value[] = [];
     const { index } = unknown.value;
-    if (!isPublic(fn)) {
+    if (this.searched.size < MAX_FUNCTIONS_LEFT) this.searched.add(fn);
+    if (!isPublic(fn) && this.searched.has(fn)) {
       fn.parent?.walk((op) => {
         if (!op.definition.flow?.callees || !calleesOf(op).includes(symbolName(fn))) return;
         sources.push(op.definition.flow.kind === "loop" ? op.results[index] : op.operands[index + selectors(op)]);

@@ -193,7 +193,9 @@ class Cutter {
 function valuesUsedBy(op: Operation): readonly Value[] {
   if (!op.regions.length) return op.operands;
   const values = [...op.operands];
-  op.walk(({ operands }) => values.push(...operands.filter(({ block }) => block === op.block)));
+  op.walk(({ operands }) => {
+    for (const operand of operands) if (operand.block === op.block) values.push(operand);
+  });
   return values;
 }
 

@@ -3,7 +3,7 @@
 import { tf } from "@passmill/dialects";
 import { type Block, calleesOf, type Operation, Trait, type Value } from "@passmill/ir";
 import { Aliases, type AliasSummary, type Origin, type OuterOrigin } from "../analysis/aliases.ts";
-import { originOf } from "../analysis/forwarding.ts";
+import { Origins } from "../analysis/forwarding.ts";
 import { summarizeCallees } from "../analysis/summaries.ts";
 import type { Program } from "../manager/program.ts";
 import { isCrossable, passedOperands } from "./carrier.ts";
@@ -63,6 +63,7 @@ export class HandleUses {
   /** The first op here that makes each resource. */
   readonly makers = new Map<Origin, Operation>();
   private readonly origins = new Map<Value, Origin | undefined>();
+  private readonly copied = new Origins();
   private readonly bodies = new Map<Operation, Uses[]>();
 
   constructor(
@@ -81,7 +82,7 @@ export class HandleUses {
     if (this.origins.has(handle)) return this.origins.get(handle);
     let origin = this.aliases.originOf(handle);
     if (!origin && this.aliases.originsOf(handle).length === 1) {
-      const value = originOf(handle);
+      const value = this.copied.of(handle);
       const maker = value.op ?? value.argumentOf?.parent;
       if (maker && !isCrossable(maker)) origin = this.aliases.intern({ kind: "fresh", value });
     }

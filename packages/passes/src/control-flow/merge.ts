@@ -49,10 +49,18 @@ class Group {
   }
 }
 
+/** Once a block has been searched this many times over, a branch looks only this far for the next of its kind. */
+const SEARCHED_PER_OP = 32;
+
 /** Returns how many branches were absorbed. */
 function mergeInBlock(block: Block, effects: Effects): number {
   const settled = new Set<Operation>();
   const unsettled = new Map<Value, number>();
+  const ops = block.ops();
+  for (const op of ops) {
+    if (tf.IfRegion.is(op)) unsettled.set(op.operands[0], (unsettled.get(op.operands[0]) ?? 0) + 1);
+  }
+  let allowance = SEARCHED_PER_OP * ops.length;
   let absorbed = 0;
   for (let op = block.first; op; ) {
     if (!tf.IfRegion.is(op) || settled.has(op)) {
@@ -60,12 +68,11 @@ function mergeInBlock(block: Block, effects: Effects): number {
       continue;
     }
     const [predicate] = op.operands;
-    const count =
-      unsettled.get(predicate) ??
-      predicate.users.filter((user) => tf.IfRegion.is(user) && user.block === block && !settled.has(user)).length;
+    const count = unsettled.get(predicate) ?? 1;
     const { previous }: Operation = op;
-    const { branches, dependents } = runFrom(op, count, effects);
-    settled.add(branches.length > 1 ? merge(branches, dependents) : op);
+    const { branches, dependents, searched } = runFrom(op, count, Math.max(allowance, SEARCHED_PER_OP), effects);
+    allowance -= searched;
+    settled.add(branches.length > 1 ? merge(branches, dependents, unsettled) : op);
     unsettled.set(predicate, count - branches.length);
     absorbed += branches.length - 1;
     op = previous ? previous.next : block.first;
@@ -74,13 +81,14 @@ function mergeInBlock(block: Block, effects: Effects): number {
 }
 
 /** Up to `count` branches that can become one where the last stands, and the ops between that must then follow it. */
-function runFrom(first: Operation, count: number, effects: Effects) {
+function runFrom(first: Operation, count: number, reach: number, effects: Effects) {
   const branches = [first];
   const dependents: Operation[] = [];
   const [merged, deferred] = [new Group(effects), new Group(effects)];
   merged.add(first);
   let between = 0;
-  for (let op = first.next; op && branches.length < count; op = op.next) {
+  let searched = 0;
+  for (let op = first.next; op && branches.length < count && searched < reach; op = op.next, searched++) {
     if (tf.IfRegion.is(op) && op.operands[0] === first.operands[0]) {
       if (deferred.holdsUp(op) || placementOf(op) !== placementOf(first)) break;
       branches.push(op);
@@ -91,14 +99,19 @@ function runFrom(first: Operation, count: number, effects: Effects) {
       deferred.add(op);
     }
   }
-  return { branches, dependents: dependents.slice(0, between) };
+  return { branches, dependents: dependents.slice(0, between), searched };
 }
 
 function placementOf(branch: Operation): string {
   return tf.portableAttributes(branch).without(["_then_func_name", "_else_func_name"]).text;
 }
 
-function merge(branches: readonly Operation[], dependents: readonly Operation[]): Operation {
+/** `counts` has the branches that are left on each predicate, which may be a result of these. */
+function merge(
+  branches: readonly Operation[],
+  dependents: readonly Operation[],
+  counts: Map<Value, number>,
+): Operation {
   const [first] = branches;
   const rewriter = new Rewriter().before(branches[branches.length - 1]);
   const results = branches.flatMap((branch) => branch.results);
@@ -127,7 +140,10 @@ function merge(branches: readonly Operation[], dependents: readonly Operation[])
   const attributes = first.attributes.with("is_stateless", boolAttr(branches.every(isStateless)));
   const made = rewriter.createRaw(tf.IfRegion, [...first.operands], typesOf(used), attributes, regions);
   for (const op of dependents) rewriter.insert(op);
-  for (const [i, result] of used.entries()) result.replaceUsesWith(made.results[i]);
+  for (const [i, result] of used.entries()) {
+    result.replaceUsesWith(made.results[i]);
+    counts.set(made.results[i], counts.get(result) ?? 0);
+  }
   for (const branch of branches) rewriter.erase(branch);
   return made;
 }

@@ -51,15 +51,17 @@ export const externalizeWeights = modulePass({
     const holders = [...graph.reachableFrom([ENTRY])].filter(
       (name) => !pinned.has(name) && summaries.get(name)?.weights.size,
     );
-    const needs = new Map<string, Weights>();
-    const needsOf = (name: string): Weights => {
-      if (!needs.has(name)) {
-        const reached = graph.reachableFrom([name]);
-        const own = holders.filter((holder) => reached.has(holder));
-        needs.set(name, new Map(own.flatMap((holder) => [...(summaries.get(holder)?.weights ?? [])])));
+    const needs = new Map<string, Map<string, string>>();
+    for (const holder of holders) {
+      const needing = new Set([holder]);
+      for (const name of needing) {
+        const weights = needs.get(name) ?? new Map<string, string>();
+        for (const [key, weight] of summaries.get(holder)?.weights ?? []) weights.set(key, weight);
+        needs.set(name, weights);
+        for (const caller of graph.callers(name)) needing.add(caller);
       }
-      return needs.get(name) ?? new Map();
-    };
+    }
+    const needsOf = (name: string): Weights => needs.get(name) ?? new Map();
     const fetched = program.fetch(program.team.member === 0 ? holders : []);
     const entry = program.team.member === 0 ? program.symbols.function(ENTRY) : undefined;
     const bodies = holders.flatMap((name) => fetched.get(name) ?? program.symbols.function(name) ?? []);

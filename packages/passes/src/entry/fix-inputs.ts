@@ -3,15 +3,18 @@ import {
   attributeFromText,
   type DenseAttr,
   DiagnosticError,
+  functionType,
   isStatic,
   meetTypes,
   type Operation,
   Rewriter,
+  setSignature,
   setSignatureAttributes,
   signatureAttributes,
+  signatureOf,
   stringAttr,
   tensorType,
-  updateSignature,
+  typesOf,
   type Value,
 } from "@passmill/ir";
 import { modulePass, option } from "../manager/pass.ts";
@@ -51,7 +54,7 @@ export const fixInputs = modulePass({
       input.replaceUsesWith(rewriter.cast("tf", constant, input.type));
       bound.add(input.index);
     }
-    updateSignature(fn);
+    setSignature(fn, functionType(typesOf(fn.body.arguments), signatureOf(fn).results));
     if (bound.size) keepPositionalNames(fn);
     eraseArguments(fn, bound);
   },

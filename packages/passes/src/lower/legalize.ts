@@ -64,6 +64,7 @@ class Legalizer {
     this.hlo = new Hlo(this.rewriter, fn.body);
     this.hlo.size.acceptsData = !complete;
     this.hlo.followsTensorFlow = !complete;
+    this.hlo.unknowns.isSilent = !complete;
     this.blockers = new Blockers(fn, complete ? program : undefined);
   }
 

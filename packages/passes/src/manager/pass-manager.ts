@@ -70,7 +70,7 @@ function runStep(program: Program, step: Step, depth: number): void {
     for (const module of program.module.body.ops().filter((op) => builtin.module.is(op))) {
       const inner = new Program(module);
       runStep(inner, step, depth - 1);
-      program.diagnostics.push(...inner.diagnostics);
+      for (const diagnostic of inner.diagnostics) program.diagnostics.push(diagnostic);
     }
     return;
   }

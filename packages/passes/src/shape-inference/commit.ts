@@ -40,7 +40,7 @@ export function commit(fn: Operation, sweep: Sweep, refinesResults: boolean, pro
   if (callees.specializes) {
     const results = [...sweep.answers.keys()].flatMap((op) => (op.regions.length ? [] : op.results));
     // A size that is picked out of a partly known shape is a constant that no folder alone can see.
-    for (const op of sweep.arithmetic) if (!sweep.isDead(op)) results.push(...op.results);
+    for (const op of sweep.arithmetic) if (!sweep.isDead(op)) for (const result of op.results) results.push(result);
     for (const value of [...fn.body.arguments, ...results]) materialize(value, fn, sweep, program);
     for (const [op, taken] of sweep.taken) if (op.block) takeBranch(op, taken, program);
     values.declared.forEach((_, value) => {

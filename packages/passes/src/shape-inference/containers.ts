@@ -143,7 +143,7 @@ export class ElementSearch {
   }
 
   /** Looks at the latest sweep, and says whether it has changed its hint for the next. */
-  revise(): boolean {
+  revise(onlyWidens: boolean): boolean {
     const { maker, sweep, assumed, wrong } = this;
     const use = tf.containerUses.get(maker.definition);
     const trail = new Trail(maker.result, sweep);
@@ -154,7 +154,7 @@ export class ElementSearch {
     const proved = writes.length ? writes.reduce(cover) : stated;
     let next = proved;
     if (assumed && (!proved || cover(assumed, proved) !== assumed)) wrong.push(assumed);
-    if (wrong.length >= MAX_WRONG_GUESSES) next = assumed && proved && cover(assumed, proved);
+    if (onlyWidens || wrong.length >= MAX_WRONG_GUESSES) next = assumed && proved && cover(assumed, proved);
     else if (this.guesses && proved) {
       const guess = writes.reduce<Type | undefined>((best, type) => best && refined(best, type), proved);
       if (guess && !wrong.includes(guess)) next = guess;

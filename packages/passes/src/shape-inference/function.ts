@@ -22,6 +22,11 @@ import { keepStatedShape } from "./stated-values.ts";
 import { Sweep } from "./sweep.ts";
 
 const MAX_ERRORS = 20;
+/**
+ * A list may learn its shape only from the one before it, which takes a sweep each. Once there have been this many
+ * sweeps, and they have visited this many ops, no list starts to learn.
+ */
+const PATIENCE = { sweeps: 16, ops: 2_000_000 };
 
 export function* inferFunction(
   fn: Operation,
@@ -31,17 +36,22 @@ export function* inferFunction(
 ): Inferring<Summary> {
   const { blocks } = fn.regions[0];
   const isFinished = !key && callees.isFinished(symbolName(fn));
-  const { makers, hinted } = isFinished ? { makers: [], hinted: [] } : prepare(fn, callees);
+  const { makers, hinted, size } = isFinished ? { makers: [], hinted: [], size: 0 } : prepare(fn, callees);
   const widened = key?.widened ?? 0;
   const sweep = new Sweep(callees, widened);
   const { values } = sweep;
   if (key) assumeArguments(fn, key, sweep);
   const searches = makers.map((maker) => new ElementSearch(maker, sweep, callees.specializes && blocks.length === 1));
   const tentative = makers.length + hinted.length > 0;
-  for (let again = false, revised = !isFinished; revised; again = true) {
+  for (let sweeps = 0, revised = !isFinished; revised; sweeps++) {
+    const again = sweeps > 0;
+    const onlyWidens = sweeps >= PATIENCE.sweeps && sweeps * size >= PATIENCE.ops;
     sweep.loopTypes.clear();
     for (const block of blocks) yield* sweep.block(block, { again, tentative, widened });
-    const changes = [...searches.map((search) => search.revise()), ...hinted.map((op) => hintFromUsers(op, values))];
+    const changes = [
+      ...searches.map((search) => search.revise(onlyWidens)),
+      ...hinted.map((op) => hintFromUsers(op, values)),
+    ];
     revised = changes.includes(true);
   }
   const returns = returnsOf(fn);
@@ -59,19 +69,22 @@ export function* inferFunction(
 }
 
 /** Finds the ops whose results may learn from their users. When specialising, it also clears the way for inference. */
-function prepare(fn: Operation, callees: Callees): { makers: Operation[]; hinted: Operation[] } {
+function prepare(fn: Operation, callees: Callees): { makers: Operation[]; hinted: Operation[]; size: number } {
   const makers: Operation[] = [];
   const hinted: Operation[] = [];
+  let size = 0;
   fn.walk((op) => {
+    size++;
     if (callees.specializes && op.regions.length === 2) exposeInvariants(op, callees);
     if (!op.results.length || isSettled(op.result.type)) return;
     if (takesHint(op, callees.specializes)) hinted.push(op);
     if (tf.containerUses.get(op.definition)?.role !== "makes") return;
     // TensorFlow leaves arrays and stacks to their decompositions.
-    if (tf.isVariant(op.result.type)) makers.push(op, ...(callees.specializes ? copyForEachUse(op) : []));
-    else if (callees.specializes) makers.push(op);
+    const isList = tf.isVariant(op.result.type);
+    if (isList || callees.specializes) makers.push(op);
+    if (isList && callees.specializes) for (const copy of copyForEachUse(op)) makers.push(copy);
   });
-  return { makers, hinted };
+  return { makers, hinted, size };
 }
 
 /** Has a loop yield its own argument where a call gives that back, so that a constant is seen to flow in. */

@@ -4,11 +4,13 @@ import { tf } from "@passmill/dialects";
 import {
   calleesOf,
   type Diagnostic,
+  DiagnosticError,
   DYNAMIC,
   elementOf,
   invalid,
   joinShapes,
   type Operation,
+  Refusal,
   shapeOf,
   type Type,
   tensorType,
@@ -43,7 +45,7 @@ export function* inferLoop(op: Operation, sweep: Sweep, context: Context): Infer
   } else if (callees.specializes) types = yield* fixedPoint(op, { types: entry.types, facts }, sweep, context);
   else {
     types = statedTypes(op, sweep);
-    yield* run(op, BODY, { types, facts }, sweep, context);
+    requireKept(op, types, yield* run(op, BODY, { types, facts }, sweep, context));
   }
   const widened = context.widened + (sweep.loopTypes.has(op) ? 1 : 0);
   yield* run(op, CONDITION, { types, facts }, sweep, { ...context, widened });
@@ -100,6 +102,15 @@ function statedTypes(op: Operation, { values }: Sweep): Type[] {
   return op.operands.map(({ type }, i) =>
     tensorType(joinShapes(shapeOf(type), shapeOf(values.declaredType(op.results[i]))), elementOf(type)),
   );
+}
+
+/** The body was refined in place for the stated types, so there is no going back if it does not keep them. */
+function requireKept(op: Operation, stated: readonly Type[], given: readonly Type[] = []): void {
+  const index = given.findIndex((type, i) => !tf.castCompatible(type, stated[i]) && !isHandle(type));
+  if (index < 0) return;
+  const cause = `takes value #${index} as ${stated[index].text}, but its body makes it ${given[index].text}`;
+  const remedy = "Give the loop `shape_invariant`, and result types that hold on every trip.";
+  throw new DiagnosticError([new Refusal("invalid-op", "input", cause, remedy).at(op)]);
 }
 
 /** A condition region may pass values on to the body, after the predicate. */

@@ -69,7 +69,9 @@ export function* together(tasks: readonly Inferring[]): Inferring {
     const waiting: typeof running = [];
     for (const { task, from, to } of running) {
       const next = task.next(answers?.slice(from, to) ?? []);
-      if (!next.done) waiting.push({ task, from: requests.length, to: requests.push(...next.value) });
+      if (next.done) continue;
+      waiting.push({ task, from: requests.length, to: requests.length + next.value.length });
+      for (const request of next.value) requests.push(request);
     }
     running = waiting;
     if (running.length) answers = yield requests;

@@ -213,7 +213,7 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
       for (const [i, cell] of order.entries()) cell.value = before[i];
     };
     if (!isLoop) return { inputs, outputs: [...results, ...assigned], enter };
-    if (isRegion) inputs.push(...assigned);
+    if (isRegion) for (const slot of assigned) inputs.push(slot);
     // What a loop only reads is best taken from before it.
     const leave = (): (CellSlot | undefined)[] =>
       inputs.map((input, i) => {
