@@ -202,10 +202,10 @@ export class OpDefinition<View = unknown, Input = unknown> {
     const operands = spec?.operands ?? [];
     this.dialect = name.slice(0, Math.max(0, name.indexOf(".")));
     this.traits = spec?.traits ?? 0;
-    const { verify, infer, fold, foldInts, applies, canonicalize, effects }: OpRules<View> = spec ?? {
+    const { verify, infer, fold, foldInts, applies, canonicalize, reround, effects }: OpRules<View> = spec ?? {
       effects: () => "unknown",
     };
-    this.rules = { verify, infer, fold, foldInts, applies, canonicalize, effects };
+    this.rules = { verify, infer, fold, foldInts, applies, canonicalize, reround, effects };
     this.flow = spec?.flow;
     const { results = 1, regions = 0, successors = 0, parents, checkChild } = spec ?? {};
     this.structure = spec && { results, regions, successors, parents, checkChild };
