@@ -24,7 +24,7 @@ import {
   ReportAnswer,
 } from "./triage-schemas.ts";
 
-export interface TriageServices {
+interface TriageServices {
   readonly store: CompileStore;
   readonly reader: JobSource;
 }

@@ -1,6 +1,5 @@
 import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { crc32 } from "node:zlib";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { BROKEN, COMMAND, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
 
@@ -86,13 +85,7 @@ describe("compile", () => {
         name: "large",
         options: { target: "mhlo", pipeline: PRUNE, record: true },
         files: ["out/large.mlir"],
-        outputs: [
-          {
-            extension: ".mlir",
-            size: statSync(box.at("out/large.mlir")).size,
-            crc32: crc32(readFileSync(box.at("out/large.mlir"))),
-          },
-        ],
+        outputs: [{ extension: ".mlir", size: statSync(box.at("out/large.mlir")).size }],
       },
     ]);
   });

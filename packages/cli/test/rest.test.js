@@ -192,6 +192,6 @@ test("the OpenAPI page describes every route, and its assets are served", async 
   expect(requestBody.content).toHaveProperty(["application/octet-stream"]);
   expect(parameters.map(({ name }) => name)).toEqual(expect.arrayContaining(["name", "target", "pipeline"]));
   expect(responses.default.content).toHaveProperty(["application/problem+json"]);
-  const [, script] = /src="([^"]*bundle\.js)"/.exec(await (await fetch(url)).text());
+  const [, script] = /src="([^"]*bundle\.js)"/.exec(await (await fetch(`${url}/docs`)).text());
   expect((await fetch(new URL(script, `${url}/docs`), { method: "HEAD" })).status).toBe(200);
 });

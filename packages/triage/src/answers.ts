@@ -184,7 +184,7 @@ export const DIFFERENCE_KINDS = [
   "unrecorded",
   "none",
 ] as const;
-export type DifferenceKind = (typeof DIFFERENCE_KINDS)[number];
+type DifferenceKind = (typeof DIFFERENCE_KINDS)[number];
 
 export interface PassPlace {
   readonly index: number;

@@ -5,7 +5,7 @@ import { INFRASTRUCTURE_FAULT, type Job } from "@passmill/worker";
 import type { ModelResult, Outcome, Stage } from "./answers.ts";
 
 /** A blocker as one model has it. */
-export interface Sighting extends Pick<Diagnostic, "code" | "message" | "remedy" | "node"> {
+interface Sighting extends Pick<Diagnostic, "code" | "message" | "remedy" | "node"> {
   readonly fault: Fault;
   readonly ops: Set<string>;
 }

@@ -54,7 +54,7 @@ test("no name adds or removes an element, in any format", () => {
   const plain = shapes(reportOn("plain"));
   fc.assert(
     fc.property(names, (name) => void expect(shapes(reportOn(name))).toEqual(plain)),
-    { seed: 6, numRuns: 120 },
+    { seed: 6, numRuns: 120, examples: [["a\\|<b>"]] },
   );
 });
 

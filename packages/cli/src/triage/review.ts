@@ -25,7 +25,7 @@ export interface ReviewFlags {
   readonly subset?: boolean;
 }
 
-export interface Verdict {
+interface Verdict {
   /** As it was before any update. */
   readonly gate: Gate;
   readonly text: string;

@@ -29,7 +29,8 @@ function prose(text: string): string {
 function cellText(cell: Cell): string {
   const { text, style } = styled(cell);
   const inline = style === "code" ? codeSpan(text) : style === "bad" ? `**${prose(text)}**` : prose(text);
-  return inline.replaceAll("|", "\\|");
+  // Renderers disagree on whether a backslash of the text's own undoes the escape, so the two are kept apart.
+  return inline.replaceAll("\\|", "\\\u200b|").replaceAll("|", "\\|");
 }
 
 function sectionText({ title, note, columns, rows, diff, omitted }: BriefSection): string {
