@@ -189,3 +189,16 @@ test("what keeps a farm from working is said, with status 2", async () => {
   await expectRefusal(box.run(compile), `cannot reach ${server.url}`);
   expect(box.files("out")).toEqual(["a.mlir"]);
 });
+
+test("a pipeline gives the bytes of `opt`, locally and on a farm", async () => {
+  const pipeline = ["--pass-pipeline", "builtin.module(tf-guarantee-all-funcs-one-use,func.func(cse))"];
+  const fixture = "packages/passes/test/fixtures/tf-guarantee-all-funcs-one-use/copies.mlir";
+  const [text] = readFileSync(join(ROOT, fixture), "utf8").split("// -----");
+  box.write({ "a.mlir": `func.func private @zeta()\n${text}` });
+  const { stdout } = await box.run(["opt", "a.mlir", ...pipeline]);
+  expect(stdout).toMatch(/^module {\n {2}func.func private @zeta/);
+  const server = await box.serve();
+  await box.run(["compile", "a.mlir", "-o", "here", ...pipeline]);
+  await box.run(["compile", "a.mlir", "-o", "there", "--server", server.url, ...pipeline]);
+  for (const folder of ["here", "there"]) expect(readFileSync(box.at(folder, "a.mlir"), "utf8")).toBe(stdout);
+});

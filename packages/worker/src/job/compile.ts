@@ -28,7 +28,15 @@ import { Recorder } from "../record/recorder.ts";
 import { packResult, type Segment } from "../record/result.ts";
 import { diagnose } from "./diagnosis.ts";
 import { Input } from "./input.ts";
-import { assemble, Checksums, checkScales, type PrintedFunctions, printFunctions, writeFiles } from "./output.ts";
+import {
+  assemble,
+  Checksums,
+  checkScales,
+  type PrintedFunctions,
+  print,
+  printFunctions,
+  writeFiles,
+} from "./output.ts";
 import { partition } from "./partition.ts";
 import { inReadingOrder } from "./reading-order.ts";
 import { reproducerOf } from "./reproducer.ts";
@@ -123,7 +131,8 @@ class Job {
     let delivered = false;
     try {
       const steps = stepsFor(this.task.options);
-      if (!canSplit(steps)) return undefined;
+      // A team does not keep the functions in their order, as `opt` does.
+      if (this.task.options.pipeline !== undefined || !canSplit(steps)) return undefined;
       const [module, bodies] = this.input.skim();
       const outlines = bodies.map(({ fn, size, references }) => {
         const name = symbolName(fn);
@@ -191,7 +200,7 @@ class Job {
         variables = takeVariables(entry);
       });
     }
-    const functions = succeeded ? printFunctions(program) : [];
+    const functions = succeeded && !isCustom ? printFunctions(program) : [];
     return {
       succeeded,
       failedStep,
@@ -211,15 +220,9 @@ class Job {
     // A job that stays clear of the cache hashes no weights at all.
     const checksums = options.cache === false ? undefined : new Checksums();
     if (program && succeeded) {
-      const files = new Map([
-        [
-          ".mlir",
-          assemble(
-            program,
-            shares.flatMap((share) => share.functions),
-          ),
-        ],
-      ]);
+      const functions = shares.flatMap((share) => share.functions);
+      const text = options.pipeline === undefined ? assemble(program, functions) : print(program.module, 0);
+      const files = new Map([[".mlir", text]]);
       if (variables) files.set(".safetensors", variables);
       if (outputStem !== undefined) writeFiles(files, outputStem, path, checksums);
       else if (checksums) checksums.addFiles(files, path);
