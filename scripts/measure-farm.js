@@ -1,20 +1,27 @@
-// Measures a farm on this machine against bare BullMQ: node scripts/measure-farm.js [JOBS]. TMPDIR says where its store is.
+// Measures a farm on this Linux machine against bare BullMQ: node scripts/measure-farm.js [JOBS [ROUNDS]]. TMPDIR says
+// where its store is. The exit status is 1 if a figure misses its target.
 
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Queue, Worker } from "bullmq";
 import { build } from "esbuild";
 import { Redis } from "ioredis";
-import pLimit from "p-limit";
 
 const jobs = Number(process.argv[2] ?? 10_000);
+const rounds = Number(process.argv[3] ?? 3);
 const QUERIES = 1000;
+const TARGETS = { share: 0.1, statusMs: 20, growth: 1.1 };
 const range = (length) => Array.from({ length }, (_, i) => i);
-const mebibytes = (pid) => Math.round(execFileSync("ps", ["-o", "rss=", "-p", `${pid}`]) / 1024);
+const mebibytes = (pid) => Math.round(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
+
+function cpuMs(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+  return 10 * (Number(user) + Number(system));
+}
 
 const model = (i) => `func.func @main(%x: tensor<i32>) -> tensor<i32> {
   %0 = "tf.Const"() <{value = dense<${i}> : tensor<i32>}> : () -> tensor<i32>
@@ -23,78 +30,136 @@ const model = (i) => `func.func @main(%x: tensor<i32>) -> tensor<i32> {
 }
 `;
 
-async function rate(title, work) {
+async function timed(work) {
   const start = performance.now();
   const answer = await work();
-  const perSecond = (1000 * jobs) / (performance.now() - start);
-  console.log(`${title}: ${Math.round(perSecond)} a second`);
-  return { perSecond, answer };
+  return { rate: Math.round((1000 * jobs) / (performance.now() - start)), answer };
 }
 
-async function noOps(path) {
+async function noOps(path, concurrency) {
   const connection = new Redis({ path, maxRetriesPerRequest: null });
   const queue = new Queue("bare", { connection });
-  const worker = new Worker("bare", async () => {}, { connection });
+  const worker = new Worker("bare", async () => {}, { connection, concurrency });
   let done = 0;
   worker.on("completed", () => ++done === jobs && worker.emit("all"));
-  const all = once(worker, "all");
-  await queue.addBulk(range(jobs).map(() => ({ name: "nothing", opts: { removeOnComplete: true } })));
-  await all;
+  await worker.waitUntilReady();
+  const entries = range(jobs).map(() => ({ name: "nothing", opts: { removeOnComplete: true } }));
+  const { rate } = await timed(() => Promise.all([once(worker, "all"), queue.addBulk(entries)]));
   await Promise.all([worker.close(), queue.close()]);
   connection.disconnect();
+  return rate;
+}
+
+async function upload(first) {
+  const members = [];
+  for (let start = 0; start < jobs; start += MAX_BULK_BLOBS) {
+    const texts = range(Math.min(MAX_BULK_BLOBS, jobs - start)).map((i) => btoa(model(first + start + i)));
+    for (const { digest } of await client.putSmallBlobs(texts))
+      members.push({ name: `m${members.length}`, input: { kind: "blob", digest } });
+  }
+  return members;
+}
+
+async function compile(members) {
+  const batch = await client.submitBatch({ jobs: members });
+  for await (const { event, data } of client.events(batch.id)) {
+    if (event === "job" && (data.status !== "succeeded" || data.cachedFrom))
+      throw new Error(`${data.name} was not compiled: ${data.diagnostics[0]?.message}`);
+  }
+  return batch.jobs;
+}
+
+/** What has been spent so far. */
+async function meters() {
+  const info = await redis.info("all");
+  const number = (pattern) => Number(pattern.exec(info)?.[1] ?? 0);
+  return {
+    "ms of the server's CPU": cpuMs(child.pid),
+    "ms of the worker's CPU": cpuMs(server.pid),
+    "ms of Redis's CPU": cpuMs(number(/process_id:(\d+)/)),
+    "Redis scripts": number(/cmdstat_eval:calls=(\d+)/) + number(/cmdstat_evalsha:calls=(\d+)/),
+    "Redis commands, with those inside scripts": number(/total_commands_processed:(\d+)/),
+  };
+}
+
+function storeSize() {
+  const names = ["blobs", "jobs", "index", "cache", "batches"]
+    .flatMap((folder) => readdirSync(join(store, folder), { recursive: true, withFileTypes: true }))
+    .flatMap((entry) => (entry.isFile() ? statSync(join(entry.parentPath, entry.name)) : []));
+  const files = [...new Map(names.map((stats) => [stats.ino, stats])).values()];
+  return { objects: names.length, files: files.length, bytes: files.reduce((sum, { size }) => sum + size, 0) };
+}
+
+const perJob = (totals, count) =>
+  Object.entries(totals)
+    .map(([what, total]) => `${Number((total / count).toPrecision(3))} ${what}`)
+    .join("; ");
+
+function report(text, isMet) {
+  console.log(`${isMet ? "met   " : "MISSED"} ${text}`);
+  if (!isMet) process.exitCode = 1;
 }
 
 const root = join(import.meta.dirname, "..");
 const store = mkdtempSync(join(tmpdir(), "passmill-"));
 const outfile = join(store, "client.mjs");
 await build({ entryPoints: [join(root, "packages/api/src/client.ts")], outfile, bundle: true, format: "esm" });
-const { PassmillClient } = await import(outfile);
+const { PassmillClient, MAX_BULK_BLOBS } = await import(outfile);
 
-const serve = ["serve", "--port", "0", "--store", store, "--rate-limit", "1000000000", "--json"];
+const serve = ["serve", "--port", "0", "--store", store, "--json"];
 const child = spawn(process.execPath, [join(root, "packages/cli/bin/passmill.js"), ...serve], {
   stdio: ["ignore", "pipe", "inherit"],
 });
 const ended = once(child, "close");
+const server = {};
+let client;
+let redis;
 try {
-  const server = {};
   for await (const line of createInterface(child.stdout)) if (Object.assign(server, JSON.parse(line)).url) break;
   child.stdout.resume();
-  const client = new PassmillClient(server.url);
-  const bare = await rate("Bare BullMQ's no-op jobs, one at a time", () => noOps(server.redis.replace("unix://", "")));
+  client = new PassmillClient(server.url);
+  const socket = server.redis.replace("unix://", "");
+  redis = new Redis({ path: socket });
+  // As many as the farm's worker holds at most.
+  const concurrency = 16 * server.threads;
 
-  const { answer: members } = await rate("Uploads", () =>
-    pLimit(8).map(range(jobs), async (i) => {
-      const bytes = Buffer.from(model(i));
-      const digest = `sha256:${Buffer.from(await crypto.subtle.digest("SHA-256", bytes)).toString("hex")}`;
-      await client.putBlob(digest, bytes);
-      return { name: `m${i}`, input: { kind: "blob", digest } };
-    }),
-  );
-  const memory = [];
-  const farm = await rate("Distinct jobs, from a batch's submission to its end", async () => {
-    const batch = await client.submitBatch({ jobs: members });
-    let done = 0;
-    for await (const { event, data } of client.events(batch.id)) {
-      if (event !== "job") continue;
-      if (data.status !== "succeeded") throw new Error(`${data.name}: ${data.diagnostics[0]?.message}`);
-      if (++done % Math.ceil(jobs / 5) === 0) memory.push([child.pid, server.pid].map(mebibytes).join("/"));
-    }
-    return batch.jobs;
-  });
-  console.log(`That is ${((100 * farm.perSecond) / bare.perSecond).toFixed(1)}% of bare BullMQ's rate`);
-  console.log(`MiB of the server/worker after each fifth: ${memory.join(", ")}`);
+  const results = [];
+  for (const round of range(rounds)) {
+    const bare = await noOps(socket, concurrency);
+    const uploads = await timed(() => upload(round * jobs));
+    const before = await meters();
+    const farm = await timed(() => compile(uploads.answer));
+    const spent = Object.fromEntries(Object.entries(await meters()).map(([what, now]) => [what, now - before[what]]));
+    const memory = [child.pid, server.pid].map(mebibytes);
+    results.push({ share: farm.rate / bare, memory, spent, ids: farm.answer });
+    console.log(
+      `Round ${round + 1}, a second: ${bare} no-ops, ${uploads.rate} uploads, ${farm.rate} jobs ` +
+        `(${((100 * farm.rate) / bare).toFixed(1)}%). Then the server has ${memory[0]} MiB and the worker ${memory[1]}.`,
+    );
+  }
+  const { ids, spent, memory } = results.at(-1);
+  console.log(`A job of the last round took ${perJob(spent, jobs)}.`);
+  console.log(`A job left in the store ${perJob(storeSize(), rounds * jobs)}.`);
 
   const times = [];
   for (const i of range(QUERIES)) {
     const start = performance.now();
-    await client.job(farm.answer[(i * 7919) % jobs]);
+    await client.job(ids[(i * 7919) % jobs]);
     times.push(performance.now() - start);
   }
-  times.sort((a, b) => a - b);
-  console.log(
-    `A job's status: ${times[QUERIES / 2].toFixed(1)} ms at the median, ${times[0.99 * QUERIES].toFixed(1)} ms at the 99th percentile`,
+  const [median, slow] = [0.5, 0.99].map((part) => times.toSorted((a, b) => a - b)[part * QUERIES]);
+
+  const share = results.map((it) => it.share).sort((a, b) => a - b)[Math.floor((rounds - 1) / 2)];
+  report(`throughput: ${(100 * share).toFixed(1)}% of bare BullMQ's, in the median round`, share >= TARGETS.share);
+  report(
+    `status: ${median.toFixed(1)} ms at the median, ${slow.toFixed(1)} ms at the 99th percentile`,
+    slow < TARGETS.statusMs,
   );
+  const earlier = results.slice(0, Math.ceil(rounds / 2));
+  const growth = Math.max(...memory.map((last, i) => last / Math.max(...earlier.map((it) => it.memory[i]))));
+  report(`memory: at most ${growth.toFixed(2)} times that of the first half of the rounds`, growth <= TARGETS.growth);
 } finally {
+  redis?.disconnect();
   child.kill();
   await ended;
   rmSync(store, { recursive: true });

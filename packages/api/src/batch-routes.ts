@@ -1,10 +1,9 @@
 import { Readable } from "node:stream";
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
-import { type BatchRecord, type BatchSummary, isFinished } from "@passmill/store";
+import { type BatchRecord, type BatchSummary, isFinished, mapInSlices } from "@passmill/store";
 import { type CompileStore, DEFAULT_OPTIONS, DEFAULT_PAGE_SIZE } from "@passmill/worker";
 import { type BatchEvent, BatchQueue, type BatchSettings, type JobQueue, readJobs } from "@passmill/worker/queue";
 import type { FastifyReply } from "fastify";
-import pLimit from "p-limit";
 import {
   BatchBody,
   BatchJobsQuery,
@@ -44,7 +43,7 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
 
   async function submit(members: readonly BatchMember[], settings: BatchSettings, reply: FastifyReply): Promise<Batch> {
     await needQueue(queue).requireAvailable();
-    const requests = await pLimit(32).map(members, async ({ name, label = name, input, options }) => ({
+    const requests = await mapInSlices(members, async ({ name, label = name, input, options }) => ({
       name,
       ...(await intake.resolve(input, label)),
       options: { ...DEFAULT_OPTIONS, ...options },
@@ -186,6 +185,7 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
   );
 };
 
-async function* framed(events: AsyncIterable<BatchEvent>): AsyncIterable<string> {
-  for await (const { event, data } of events) yield `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+async function* framed(news: AsyncIterable<readonly BatchEvent[]>): AsyncIterable<string> {
+  for await (const events of news)
+    yield events.map(({ event, data }) => `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`).join("");
 }

@@ -1,6 +1,6 @@
 /** The REST API's client. It needs nothing of Node's, so it runs in Node and in a browser. */
 
-import type { BatchSummary, JobPage } from "@passmill/store";
+import type { BatchSummary, BlobRef, JobPage } from "@passmill/store";
 import type { Comparison, Difference, Report, ReportFormat } from "@passmill/triage/answers";
 import type { CompileOptions, Job, JobQuery, JobSource, PassStats } from "@passmill/worker";
 import type { BatchEvent, WorkerFacts } from "@passmill/worker/queue";
@@ -18,6 +18,7 @@ import {
 
 export { type Problem, ProblemError } from "./problem.ts";
 export type { Batch, BatchSubmission, QueueDepth, ServerFacts, Submission } from "./protocol.ts";
+export { MAX_BULK_BLOBS, MAX_BULK_BYTES } from "./protocol.ts";
 
 /** Short enough for the idle time-outs of common proxies. */
 const POLL_SECONDS = 30;
@@ -88,6 +89,11 @@ export class PassmillClient implements JobSource {
 
   async putBlob(digest: string, bytes: Bytes): Promise<void> {
     await this.json(`v1/blobs/${digest}`, {}, binary("PUT", bytes));
+  }
+
+  /** Up to `MAX_BULK_BLOBS` of them, with `MAX_BULK_BYTES` in all, each in base64. */
+  async putSmallBlobs(blobs: readonly string[]): Promise<BlobRef[]> {
+    return (await this.json<{ blobs: BlobRef[] }>("v1/blobs", {}, posted({ blobs }))).blobs;
   }
 
   job(id: string): Promise<Job> {

@@ -7,6 +7,9 @@ export const MAX_WAIT_SECONDS = 600;
 export const MAX_PAGE_SIZE = 1000;
 export const MAX_OPTION_LENGTH = 65_536;
 export const MAX_DIGESTS = 10_000;
+/** Of one `POST /v1/blobs`. */
+export const MAX_BULK_BLOBS = 256;
+export const MAX_BULK_BYTES = 4 * 2 ** 20;
 
 /** An input whose blobs were sent before. */
 export type InputReference = Pick<StoredInput, "kind" | "digest">;

@@ -34,7 +34,7 @@ export class ServerMetrics {
       const jobs = gauge("passmill_queue_jobs", "Unfinished jobs", ["state"]);
       for (const [state, count] of Object.entries(depth)) jobs.set({ state }, count);
     }
-    const own = await Promise.all([now, this.registry, queue.metrics.registry].map((it) => it.getMetricsAsJSON()));
+    const own = await Promise.all([now.getMetricsAsJSON(), this.registry.getMetricsAsJSON(), queue.metrics.asJson()]);
     return AggregatorRegistry.aggregate([...own, ...(reports ?? []).map(({ metrics }) => metrics)]).metrics();
   }
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { PassmillClient } from "@passmill/api/client";
 import { digestOf } from "@passmill/store";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { BROKEN, model, PRUNE, Sandbox, until } from "./harness.js";
+import { BROKEN, ENDLESS, model, PRUNE, Sandbox, until } from "./harness.js";
 
 let box;
 let server;
@@ -102,6 +102,22 @@ test("a large batch holds up neither a single job, a small batch nor a higher pr
   for (const [name, place] of Object.entries({ single: 0, high3: 4, small: 6, low: 26 })) {
     expect(Math.abs(started.indexOf(name) - place), `${started}`).toBeLessThan(4);
   }
+});
+
+test("a worker that holds many small jobs gives back what it cannot start once they turn large", async () => {
+  const small = await client.putSmallBlobs(Array.from({ length: 200 }, () => btoa(model({ seed: ++seed }))));
+  const first = small.map(({ digest }) => ({ name: "small", input: { kind: "blob", digest } }));
+  const endless = await member("large", model({ additions: 50_000 }));
+  const options = { pipeline: ENDLESS.pipeline };
+  const large = Array.from({ length: 12 }, (_, i) => ({ ...endless, name: `large${i}`, options }));
+  const batch = await client.submitBatch({ jobs: [...first, ...large] });
+  await box.worker(server.redis);
+  await until(async () => {
+    const jobs = (await client.workers()).flatMap((worker) => worker.jobs);
+    const held = await Promise.all(jobs.map((id) => client.job(id)));
+    return held.length === 2 && held.some(({ name, status }) => name !== "small" && status === "running");
+  });
+  expect((await client.cancelBatch(batch.id)).counts).toMatchObject({ queued: 0, running: 0, failed: 0 });
 });
 
 test("compile and attach ride out a server that is killed and one that is stopped", async () => {

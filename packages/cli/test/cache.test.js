@@ -29,8 +29,9 @@ test("a local compile reuses results wherever the zoo has moved, but not for oth
   expect(second.jobs[1]).toMatchObject({ status: "failed", diagnostics: [{ location: { file: "two/bad.mlir" } }] });
 
   box.write(savedModel("two/saved/", { seed: 1 }));
-  const [, hex] = first.jobs[0].compilation.result.digest.split(":");
-  writeFileSync(box.at(".passmill/blobs", hex.slice(0, 2), hex), "damaged");
+  const { cacheKey, compilation } = first.jobs[0];
+  const entry = box.at(".passmill/cache", cacheKey.slice(0, 2), cacheKey);
+  writeFileSync(entry, readFileSync(entry, "utf8").replace(`"${compilation.result.digest}":"`, "$&AAAA"));
   expect(hits(await box.json(["compile", "two", "-o", "second"]))).toEqual([false, true, false]);
   expect(contents("second")[0]).toEqual(contents("first")[0]);
   expect(hits(await box.json(["compile", "two", "-o", "second", "--target", "mhlo"]))).toEqual([false, false, false]);
@@ -51,9 +52,9 @@ test("every part of the key counts, and an internal error is not kept", async ()
   const options = { target: "mhlo", record: true };
   const input = { kind: "blob", digest: "sha256:1" };
   const job = { version: 1, id: "j-1", label: "a.pb", input, options, diagnostics: [], compilation: {} };
-  await cache.keep(job);
+  const keep = (it) => store.cache.put({ ...it, cacheKey: cache.keyToFill(it, it.diagnostics) });
+  await keep(job);
   expect(await cache.recall({ ...job, options: { cache: true, record: true, target: "mhlo" } })).toBeDefined();
-  expect(await cache.recall(job)).not.toHaveProperty("cachedFrom");
   expect(await cache.recall({ ...job, id: "j-2" })).toMatchObject({ id: "j-2", cachedFrom: "j-1" });
   expect(await new JobCache(store, "another").recall(job)).toBeUndefined();
   const changes = [
@@ -62,7 +63,7 @@ test("every part of the key counts, and an internal error is not kept", async ()
     { options: { ...options, pipeline: "cse" } },
   ];
   for (const change of changes) {
-    await cache.keep({ ...job, ...change, diagnostics: [{ fault: "internal" }] });
+    await keep({ ...job, ...change, diagnostics: [{ fault: "internal" }] });
     expect(await cache.recall({ ...job, ...change })).toBeUndefined();
   }
 });

@@ -182,6 +182,7 @@ test("the OpenAPI page describes every route, and its assets are served", async 
     "/v1/workers",
     "/v1/queue",
     "/v1/server",
+    "/v1/blobs",
     "/v1/blobs/missing",
     "/v1/blobs/{digest}",
     "/v1/jobs",

@@ -48,7 +48,7 @@ test("a local job that runs past its time fails alone", async () => {
 });
 
 test("gc and serve --keep remove old jobs, and leave a folder that is not a store alone", async () => {
-  box.write({ "a.mlir": model(), "mine/cache/notes": "x" });
+  box.write({ "a.mlir": model({ additions: 5000 }), "mine/cache/notes": "x" });
   await box.run(["compile", "a.mlir", "-o", "out", "--store", "farm"]);
   const then = new Date(Date.now() - 3 * 86_400_000);
   for (const file of box.files("farm")) utimesSync(box.at("farm", file), then, then);

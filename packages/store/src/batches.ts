@@ -1,13 +1,9 @@
-/**
- * Batches. A batch's record never changes: how far it has got is read from the keys of empty objects.
- *
- *   batches/SHARD/ID.json          the record, written after those of its jobs
- *   tally/ID/JOB.STATUS[.cached]   written when the job has finished
- */
+/** Batches, at `batches/SHARD/ID.json`. A record is written after those of its jobs, and never changes. */
 
 import { posix } from "node:path";
 import { BATCH_ID, shardedId } from "./job-id.ts";
-import { JOB_STATUSES, type JobRecord, type JobStatus, type RECORD_VERSION } from "./job-record.ts";
+import { entriesOf } from "./job-index.ts";
+import type { JobStatus, RECORD_VERSION } from "./job-record.ts";
 import type { ObjectStorage } from "./objects.ts";
 import { encodeRecord, readRecord } from "./records.ts";
 
@@ -71,11 +67,9 @@ export class BatchStore {
     for await (const key of this.storage.list("started")) {
       if (statuses.has(posix.basename(key))) statuses.set(posix.basename(key), "running");
     }
-    for await (const key of this.storage.list(`tally/${batch.id}`)) {
-      const [id, word, cached] = posix.basename(key).split(".");
-      const status = JOB_STATUSES.find((it) => it === word);
-      if (status && statuses.has(id)) statuses.set(id, status);
-      if (cached) counts.cached++;
+    for (const { id, status, isCached } of await entriesOf(this.storage, jobs)) {
+      statuses.set(id, status);
+      if (isCached) counts.cached++;
     }
     for (const status of statuses.values()) counts[status]++;
     return { summary: { ...batch, status: statusOf(counts), counts }, statuses };
@@ -89,8 +83,4 @@ function statusOf({ total, queued, running, failed, cancelled }: BatchCounts): J
   return failed ? "failed" : "succeeded";
 }
 
-export const batchKey = (id: string): string => `batches/${shardedId(id)}.json`;
-
-export function tallyKey({ id, batch, status, cachedFrom }: JobRecord<unknown>): string | undefined {
-  return batch && `tally/${batch}/${id}.${status}${cachedFrom ? ".cached" : ""}`;
-}
+const batchKey = (id: string): string => `batches/${shardedId(id)}.json`;

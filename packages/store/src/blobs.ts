@@ -10,6 +10,32 @@ export class WrongDigest extends Error {}
 /** A blob that was written this recently needs no lease. */
 export const FRESH_MS = 10 * 60_000;
 
+/** Up to this size, an object of its own would cost a job's blob more than its bytes do. */
+const MAX_HELD_BYTES = 8192;
+
+/** A small blob that is stored inside its job's record. As JSON it is a reference like any other. */
+export class HeldBlob implements BlobRef {
+  readonly #base64: string;
+
+  constructor(
+    readonly digest: string,
+    readonly size: number,
+    base64: string,
+  ) {
+    this.#base64 = base64;
+  }
+
+  get base64(): string {
+    return this.#base64;
+  }
+
+  /** Undefined if they are damaged. */
+  bytes(): Uint8Array | undefined {
+    const bytes = Buffer.from(this.#base64, "base64");
+    return digestOf(bytes) === this.digest ? bytes : undefined;
+  }
+}
+
 export class BlobStore {
   constructor(private readonly storage: ObjectStorage) {}
 
@@ -34,6 +60,12 @@ export class BlobStore {
     return { digest, size: bytes.length };
   }
 
+  /** For a blob that only a job's record will refer to. */
+  async attach(bytes: Uint8Array): Promise<BlobRef> {
+    if (bytes.length > MAX_HELD_BYTES) return this.put(bytes);
+    return new HeldBlob(digestOf(bytes), bytes.length, Buffer.from(bytes).toString("base64"));
+  }
+
   /** Keeps nothing unless the bytes have the digest `expected`, if that is given. */
   async putStream(chunks: AsyncIterable<Uint8Array>, expected?: string): Promise<BlobRef> {
     const hash = createHash("sha256");
@@ -54,7 +86,9 @@ export class BlobStore {
   }
 
   /** The whole blob, checked against its digest. */
-  async read(digest: string): Promise<Uint8Array> {
+  async read(blob: Pick<BlobRef, "digest">): Promise<Uint8Array> {
+    const { digest } = blob;
+    if (blob instanceof HeldBlob) return blob.bytes() ?? this.discard(digest);
     const bytes = (await this.storage.read(keyOf(digest))) ?? missing(digest);
     return digestOf(bytes) === digest ? bytes : this.discard(digest);
   }

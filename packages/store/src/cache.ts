@@ -1,8 +1,9 @@
 /** Results by cache key. An entry is a copy of the record of the job that was compiled, and can always be done without. */
 
-import type { BlobStore } from "./blobs.ts";
-import { compiledBlobs, type JobRecord, RECORD_VERSION } from "./job-record.ts";
+import { type BlobStore, HeldBlob } from "./blobs.ts";
+import { compiledBlobs, type JobRecord } from "./job-record.ts";
 import type { ObjectStorage } from "./objects.ts";
+import { encodeJob, findJob } from "./records.ts";
 
 export class ResultCache<Options> {
   constructor(
@@ -14,20 +15,21 @@ export class ResultCache<Options> {
   async get(key: string): Promise<JobRecord<Options> | undefined> {
     const bytes = await this.storage.read(entryKey(key));
     if (!bytes) return undefined;
-    let job: JobRecord<Options> | null;
+    let job: JobRecord<Options> | undefined;
     try {
-      job = JSON.parse(new TextDecoder().decode(bytes));
+      job = findJob(bytes, entryKey(key), "cacheKey", key);
     } catch {
       return undefined;
     }
-    if (job?.version !== RECORD_VERSION || job.cacheKey !== key) return undefined;
-    const sizes = await Promise.all(compiledBlobs(job).map(({ digest }) => this.blobs.retain(digest)));
-    return sizes.includes(undefined) ? undefined : job;
+    if (!job) return undefined;
+    const found = compiledBlobs(job).map((it) => (it instanceof HeldBlob ? it.bytes() : this.blobs.retain(it.digest)));
+    return (await Promise.all(found)).includes(undefined) ? undefined : job;
   }
 
+  /** `JobStore.update` does this for a job that it finishes. */
   async put(job: JobRecord<Options>): Promise<void> {
-    if (job.cacheKey) await this.storage.write(entryKey(job.cacheKey), Buffer.from(JSON.stringify(job)), "expendable");
+    if (job.cacheKey) await this.storage.write(entryKey(job.cacheKey), encodeJob(job), "expendable");
   }
 }
 
-const entryKey = (key: string): string => `cache/${key.slice(0, 2)}/${key}`;
+export const entryKey = (key: string): string => `cache/${key.slice(0, 2)}/${key}`;

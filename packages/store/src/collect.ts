@@ -43,13 +43,14 @@ export async function collect(
   const isRecent = async (key: string): Promise<boolean> => ((await storage.stat(key))?.modifiedMs ?? 0) >= cutoff;
   const marks = new Marks(store, signal);
   // Open jobs first, so that one that finishes between the listings is in the second.
-  for (const id of await store.jobs.openIds()) await marks.job(id);
+  for (const id of await store.jobs.openIds({ dryRun })) await marks.job(id);
   for await (const key of storage.list("jobs")) if (await isRecent(key)) await marks.job(subjectOf(key));
   for await (const key of storage.list("batches")) if (await isRecent(key)) await marks.batch(subjectOf(key));
 
   const collected = { batches: 0, jobs: 0, blobs: 0, bytes: 0 };
+  const inodes = new Set<number>();
   // A record goes before what it refers to, so an interruption leaves none that is incomplete.
-  for (const folder of ["batches", "tally", "jobs", "index", "started", "cache", "blobs", "leases", "drafts"]) {
+  for (const folder of ["batches", "index", "jobs", "started", "cache", "blobs", "leases", "drafts"]) {
     for await (const key of storage.list(folder)) {
       await breathe(undefined, { signal });
       if (folder !== "leases" && marks.live.has(subjectOf(key))) continue;
@@ -57,11 +58,11 @@ export async function collect(
       if (!facts || facts.modifiedMs >= cutoff || (folder === "blobs" && (await isRecent(leaseKey(key))))) continue;
       if (!dryRun) await storage.remove(key);
       if (folder === "batches" || folder === "jobs" || folder === "blobs") collected[folder]++;
-      collected.bytes += facts.size;
+      if (!facts.inode || !inodes.has(facts.inode)) collected.bytes += facts.size;
+      if (facts.inode) inodes.add(facts.inode);
     }
   }
-  if (!dryRun)
-    for (const folder of ["tally", "jobs", "index", "batches", "open"]) await storage.prune?.(folder, cutoff);
+  if (!dryRun) for (const folder of ["jobs", "index", "batches", "open"]) await storage.prune?.(folder, cutoff);
   return collected;
 }
 
@@ -100,6 +101,6 @@ class Marks {
     if (input.kind === "blob" || this.trees.has(input.digest)) return;
     this.trees.add(input.digest);
     if (!(await this.store.blobs.has(input.digest))) return;
-    for (const { digest } of decodeTree(await this.store.blobs.read(input.digest))) this.live.add(hexOf(digest));
+    for (const { digest } of decodeTree(await this.store.blobs.read(input))) this.live.add(hexOf(digest));
   }
 }

@@ -19,18 +19,31 @@ import {
   writeFileSync,
 } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { promisify } from "node:util";
 import { hashFile } from "./digests.ts";
+import { GroupCommit } from "./group-commit.ts";
 import { DamagedBlob, type LocalFile, type ObjectFacts, type ObjectStorage } from "./objects.ts";
 
 const MAX_CHECKED = 1000;
+/** Lines that are created at about the same time share one file, and so one flush. Each reader of one reads them all. */
+const MAX_SHARERS = 16;
+const MAX_SHARED_BYTES = 32 * 1024;
+const SHARING_MS = 4;
+
+interface Line {
+  readonly path: string;
+  readonly bytes: Uint8Array;
+}
 
 export class FolderStorage implements ObjectStorage {
   private readonly root: string;
   /** Files that had their digest, each with what a change to it would change. */
   private readonly checked = new Set<string>();
-  private readonly flushes = new Map<string, { last: Promise<void>; isWaiting: boolean }>();
+  private readonly flushes = new GroupCommit<string, unknown>((folders) =>
+    Promise.all([...new Set(folders)].map(flush)),
+  );
+  private readonly lines = new GroupCommit((all: readonly Line[]) => this.share(all), MAX_SHARERS, SHARING_MS);
 
   /**
    * With `durable`, a power cut tears no object and loses none that `create` made. Only `create` flushes its folder:
@@ -49,16 +62,25 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void> {
-    const path = this.pathOf(key);
-    // An empty file cannot be seen half written.
-    if (bytes.length === 0) inFolder(path, () => writeFileSync(path, bytes));
-    else await this.place(renameSync, holding(bytes), () => key, this.durable && !worth);
+    await this.place(holding(bytes), () => key, this.durable && !worth && bytes.length > 0);
   }
 
-  async create(key: string, bytes: Uint8Array): Promise<boolean> {
-    const created = await this.place(moveIfFree, holding(bytes), () => key).then(() => true, ignoring("EEXIST"));
-    if (this.durable) await this.flushFolder(dirname(this.pathOf(key)));
-    return created ?? false;
+  async link(key: string, existing: string, bytes: Uint8Array): Promise<void> {
+    const path = this.pathOf(key);
+    try {
+      inFolder(path, () => linkSync(this.pathOf(existing), path));
+    } catch {
+      // The key is taken, or this file system has no hard links.
+      await this.write(key, bytes, "expendable");
+    }
+  }
+
+  async create(key: string, bytes: Uint8Array, form?: "line"): Promise<boolean> {
+    const line = { path: this.pathOf(key), bytes };
+    const mayShare = form && this.durable && bytes.length <= MAX_SHARED_BYTES;
+    const created = await (mayShare ? this.lines.join(line) : this.share([line]));
+    if (this.durable) await this.flushes.join(dirname(line.path));
+    return created.includes(line);
   }
 
   async writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string): Promise<void> {
@@ -70,12 +92,12 @@ export class FolderStorage implements ObjectStorage {
         closeSync(descriptor);
       }
     };
-    await this.place(renameSync, fill, key);
+    await this.place(fill, key, this.durable);
   }
 
   async stat(key: string): Promise<ObjectFacts | undefined> {
     const stats = statSync(this.pathOf(key), { throwIfNoEntry: false });
-    return stats && { size: stats.size, modifiedMs: stats.mtimeMs };
+    return stats && { size: stats.size, modifiedMs: stats.mtimeMs, inode: stats.ino };
   }
 
   async remove(key: string): Promise<void> {
@@ -120,39 +142,39 @@ export class FolderStorage implements ObjectStorage {
     return { path, release: async () => {} };
   }
 
-  /** All who ask while one flush of the folder is under way share the next. */
-  private flushFolder(path: string): Promise<void> {
-    const folder = this.flushes.get(path) ?? { last: Promise.resolve(), isWaiting: false };
-    this.flushes.set(path, folder);
-    if (folder.isWaiting) return folder.last;
-    const start = (): Promise<void> => {
-      folder.isWaiting = false;
-      return flush(path);
+  /** Writes one file, and gives it each of the paths that is free. Returns the lines that got theirs. */
+  private share(lines: readonly Line[]): Promise<Line[]> {
+    const take = (draft: string, path: string): boolean => {
+      try {
+        inFolder(path, () => linkSync(draft, path));
+        return true;
+      } catch (error) {
+        return ignoring("EEXIST")(error) ?? false;
+      }
     };
-    folder.isWaiting = true;
-    folder.last = folder.last.then(start, start);
-    return folder.last;
+    const fill = holding(Buffer.concat(lines.map(({ bytes }) => bytes)));
+    return this.withDraft(fill, this.durable, (draft) => lines.filter(({ path }) => take(draft, path)));
   }
 
   private pathOf(key: string): string {
-    return join(this.root, key);
+    return `${this.root}/${key}`;
   }
 
-  private async place(
-    move: (from: string, to: string) => void,
-    fill: Fill,
-    key: () => string,
-    durable = this.durable,
-  ): Promise<void> {
-    const draft = join(this.root, "drafts", randomUUID());
+  private place(fill: Fill, key: () => string, durable: boolean): Promise<void> {
+    return this.withDraft(fill, durable, (draft) => {
+      const path = this.pathOf(key());
+      inFolder(path, () => renameSync(draft, path));
+    });
+  }
+
+  private async withDraft<T>(fill: Fill, durable: boolean, use: (draft: string) => T): Promise<T> {
+    const draft = this.pathOf(`drafts/${randomUUID()}`);
     try {
       await fill(draft);
       if (durable) await flush(draft);
-      const path = this.pathOf(key());
-      inFolder(path, () => move(draft, path));
-    } catch (error) {
+      return use(draft);
+    } finally {
       removeFile(draft);
-      throw error;
     }
   }
 }
@@ -162,11 +184,6 @@ type Fill = (draft: string) => void | Promise<void>;
 
 function holding(bytes: Uint8Array): Fill {
   return (draft) => inFolder(draft, () => writeFileSync(draft, bytes));
-}
-
-function moveIfFree(from: string, to: string): void {
-  linkSync(from, to);
-  unlinkSync(from);
 }
 
 /** Given a descriptor, `writeFile` goes on from where the last write ended. */

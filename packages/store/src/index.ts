@@ -1,12 +1,14 @@
 export * from "./batches.ts";
 export * from "./blobs.ts";
-export * from "./cache.ts";
+export { ResultCache } from "./cache.ts";
 export { MIN_KEEP_MS } from "./collect.ts";
 export * from "./digests.ts";
 export * from "./folder.ts";
-export { BATCH_ID, JOB_ID, newBatchId, newJobId } from "./job-id.ts";
+export * from "./group-commit.ts";
+export { BATCH_ID, JOB_ID, newBatchId, newJobId, newJobIds } from "./job-id.ts";
 export * from "./job-record.ts";
 export * from "./jobs.ts";
 export * from "./objects.ts";
+export * from "./slices.ts";
 export * from "./store.ts";
 export * from "./trees.ts";

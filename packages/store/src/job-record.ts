@@ -66,8 +66,11 @@ export interface JobRecord<Options> {
   readonly cachedFrom?: string;
 }
 
+/** Read these with `blobs.read(ref)`: a small one is inside the record, and the store does not know it by its digest. */
+export const COMPILED_BLOBS = ["journal", "result", "reproducer"] as const;
+
 export function compiledBlobs({ compilation }: JobRecord<unknown>): BlobRef[] {
-  return [compilation?.journal, compilation?.result, compilation?.reproducer].flatMap((blob) => blob ?? []);
+  return COMPILED_BLOBS.flatMap((part) => compilation?.[part] ?? []);
 }
 
 export interface Compilation {

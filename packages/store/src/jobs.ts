@@ -1,22 +1,24 @@
 /**
  * Job records:
  *
- *   open/SHARD/ID.json               a job as it was queued, until it has finished
- *   started/ID                       when a worker began an open job
- *   jobs/SHARD/ID.json               a finished job; created once, so a job has one result whoever races to give it
- *   index/SHARD/ID.STATUS.NAMEHASH   empty; lets a listing filter by key and read only the records that it returns
+ *   open/SHARD/GROUP.jsonl   the jobs of a group as they were queued, until all have been settled
+ *   started/ID               when a worker began an open job
+ *   jobs/SHARD/ID.jsonl      a finished job; created once, so a job has one result whoever races to give it
  *
- * An index entry is written before its record and removed after it is outdated. So a crash can leave a spare entry,
- * which a listing checks against the record, but never an unlisted job.
+ * Each has a job on a line. In a folder, jobs that finish together share one file, which has all their names.
+ *
+ * A finished job is settled once it has its entry in the index. Until then it counts as open, so a crash between the
+ * two writes is made good by the next worker that takes the job.
  */
 
-import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { tallyKey } from "./batches.ts";
-import { JOB_ID, shardedId } from "./job-id.ts";
+import { entryKey } from "./cache.ts";
+import { groupOf, idsOfGroup, JOB_ID, shardedId } from "./job-id.ts";
+import { entriesOf, hashName, indexEntries, indexKey } from "./job-index.ts";
 import { isFinished, type JobRecord, type JobStatus } from "./job-record.ts";
 import type { ObjectStorage } from "./objects.ts";
-import { encodeRecord, readRecord } from "./records.ts";
+import { damaged, decodeJob, encodeJob, encodeRecord, findJob } from "./records.ts";
+import { mapInSlices } from "./slices.ts";
 
 export interface JobFilter {
   readonly status?: JobStatus;
@@ -31,68 +33,102 @@ export interface JobPage<Options> {
   readonly next?: string;
 }
 
+const NOTHING = new Uint8Array();
+
 export class JobStore<Options> {
   constructor(private readonly storage: ObjectStorage) {}
 
   async get(id: string): Promise<JobRecord<Options> | undefined> {
-    if (!JOB_ID.test(id)) return undefined;
-    // In this order, a job that finishes between the two reads is still found.
-    const open = await this.read(openKey(id));
-    const started = open && (await this.storage.read(startedKey(id)));
-    const finished = await this.read(finishedKey(id));
-    if (finished || !open || !started) return finished ?? open;
+    const job = await this.finishedOrQueued(id);
+    if (!job || isFinished(job.status)) return job;
+    const started = await this.storage.read(startedKey(id));
+    // A job that has finished meanwhile has lost its mark, and must not seem to be queued again.
+    if (!started) return (await this.finished(id)) ?? job;
     const time = new Date(new TextDecoder().decode(started));
-    return { ...open, status: "running", startedAt: time.toJSON() ?? open.createdAt };
+    return { ...job, status: "running", startedAt: time.toJSON() ?? job.createdAt };
   }
 
-  /** Keeps a job that nobody else knows of yet, in any state. */
-  async add(job: JobRecord<Options>): Promise<void> {
-    await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    const key = isFinished(job.status) ? finishedKey(job.id) : openKey(job.id);
-    // Only `create` outlasts a power cut, but it needs hard links, which a local compile's file system may lack.
-    if (job.input?.kind === "file") await this.storage.write(key, encodeRecord(job));
-    else await this.storage.create(key, encodeRecord(job));
-    if (isFinished(job.status)) await this.tally(job);
+  /** As `get`, but a running job is given as it was queued, which saves two reads. */
+  async finishedOrQueued(id: string): Promise<JobRecord<Options> | undefined> {
+    if (!JOB_ID.test(id)) return undefined;
+    // The last read finds a job that was settled between the first two.
+    return (await this.finished(id)) ?? (await this.queued(id)) ?? this.finished(id);
   }
 
-  /** Moves an open job to `job.status`. Returns the record that stands: another's, if the job had finished already. */
-  async update(job: JobRecord<Options>): Promise<JobRecord<Options>> {
-    await this.storage.write(indexKey(job, job.status), new Uint8Array());
-    if (job.status === "running") {
-      await this.storage.write(startedKey(job.id), Buffer.from(job.startedAt ?? ""), "expendable");
+  /** Keeps a job that nobody else knows of yet, queued or finished. */
+  add(job: JobRecord<Options>): Promise<void> {
+    return this.addAll([job]);
+  }
+
+  async addAll(jobs: readonly JobRecord<Options>[]): Promise<void> {
+    const groups = new Map<string, JobRecord<Options>[]>();
+    const finished: JobRecord<Options>[] = [];
+    for (const job of jobs) {
+      if (isFinished(job.status)) finished.push(job);
+      else groups.set(groupOf(job.id), [...(groups.get(groupOf(job.id)) ?? []), job]);
     }
-    const won = isFinished(job.status) && (await this.storage.create(finishedKey(job.id), encodeRecord(job)));
-    const standing = won ? job : ((await this.read(finishedKey(job.id))) ?? job);
-    if (standing.status !== job.status) await this.storage.remove(indexKey(job, job.status));
-    if (isFinished(standing.status)) await this.settle(standing);
-    else await this.storage.remove(indexKey(job, "queued"));
-    return standing;
+    await mapInSlices(finished, async (job) => {
+      // Only `create` outlasts a power cut, but it needs hard links, which a local compile's file system may lack.
+      if (job.input?.kind === "file") await this.storage.write(finishedKey(job.id), encodeJob(job));
+      else await this.storage.create(finishedKey(job.id), encodeJob(job), "line");
+      await this.index(job);
+    });
+    await mapInSlices([...groups], async ([group, members]) => {
+      if (!(await this.storage.create(openKey(group), encodeRecord(...members))))
+        throw new Error(`the id ${members[0].id} is taken`);
+    });
   }
 
-  /** Does what is left to do once a job has its finished record. The open record goes last, as the sign that all is done. */
+  /**
+   * Moves an open job to `job.status`. Returns the record that stands: another's, if the job had finished already. A
+   * result that stands, and has a key, also goes into the cache.
+   */
+  async update(job: JobRecord<Options>): Promise<JobRecord<Options>> {
+    const key = finishedKey(job.id);
+    if (isFinished(job.status)) {
+      const bytes = encodeJob(job);
+      if (await this.storage.create(key, bytes, "line")) {
+        if (job.cacheKey && !job.cachedFrom) await this.storage.link(entryKey(job.cacheKey), key, bytes);
+        await this.settle(job);
+        return job;
+      }
+    } else await this.storage.write(startedKey(job.id), Buffer.from(job.startedAt ?? ""), "expendable");
+    const standing = await this.finished(job.id);
+    if (standing) await this.settle(standing);
+    return standing ?? job;
+  }
+
+  /** Does what is left to do once a job has its finished record. */
   async settle(job: JobRecord<Options>): Promise<void> {
-    await this.tally(job);
-    const outdated = [indexKey(job, "queued"), indexKey(job, "running"), startedKey(job.id)];
-    await Promise.all(outdated.map((key) => this.storage.remove(key)));
-    await this.storage.remove(openKey(job.id));
+    await this.index(job);
+    await this.storage.remove(startedKey(job.id));
+    // The groups of a batch are left to `openIds`.
+    if (!job.batch) await this.storage.remove(openKey(groupOf(job.id)));
   }
 
-  /** The jobs that have not finished, or have not been settled, oldest first. */
-  async openIds(): Promise<string[]> {
-    const ids: string[] = [];
-    for await (const key of this.storage.list("open")) ids.push(posix.basename(key, ".json"));
-    return ids.reverse();
+  /** The jobs that have not been settled, oldest first. Removes each group that has none, unless it is a dry run. */
+  async openIds({ dryRun = false } = {}): Promise<string[]> {
+    const groups = (await this.openGroups()).reverse();
+    const members = await mapInSlices(groups, async (group) => (await this.membersOf(group)) ?? []);
+    // One listing for each shard, since what lies between two of them may be a great deal.
+    const shards = new Map<string, string[]>();
+    for (const ids of members.filter(({ length }) => length)) {
+      const shard = posix.dirname(shardedId(ids[0]));
+      if (!shards.get(shard)?.push(...ids)) shards.set(shard, [...ids]);
+    }
+    const entries = await mapInSlices([...shards.values()], (ids) => entriesOf(this.storage, ids));
+    const settled = new Set(entries.flat().map(({ id }) => id));
+    const open = members.map((ids) => ids.filter((id) => !settled.has(id)));
+    const done = groups.filter((_, place) => !dryRun && open[place].length === 0);
+    await mapInSlices(done, (group) => this.storage.remove(openKey(group)));
+    return open.flat();
   }
 
   /** The jobs that match, newest first. */
-  async *find({ status, name, cursor }: JobFilter = {}): AsyncIterable<JobRecord<Options>> {
-    const wantedHash = name === undefined ? undefined : nameHash(name);
-    let lastId = cursor;
-    for await (const key of this.storage.list("index", cursor && `index/${shardedId(cursor)}`)) {
-      const [id, listedStatus, hash] = key.slice(key.lastIndexOf("/") + 1).split(".");
-      if (id === lastId || (status && listedStatus !== status) || (wantedHash && hash !== wantedHash)) continue;
-      lastId = id;
-      const job = await this.get(id);
+  async *find(filter: JobFilter = {}): AsyncIterable<JobRecord<Options>> {
+    const { status, name, cursor = "" } = filter;
+    for await (const id of this.candidates(filter)) {
+      const job = id > cursor ? await this.get(id) : undefined;
       if (job && job.status === (status ?? job.status) && job.name === (name ?? job.name)) yield job;
     }
   }
@@ -106,21 +142,63 @@ export class JobStore<Options> {
     return { jobs };
   }
 
-  private async tally(job: JobRecord<Options>): Promise<void> {
-    const key = tallyKey(job);
-    if (key) await this.storage.write(key, new Uint8Array());
+  /** The ids of all jobs that match and of some that do not, newest first: the index, merged with the open groups. */
+  private async *candidates({ status, name, cursor }: JobFilter): AsyncIterable<string> {
+    if (status === "running") {
+      for await (const key of this.storage.list("started")) yield posix.basename(key);
+      return;
+    }
+    // Before the index is listed, so that a job that is settled meanwhile is in one of the two.
+    const open = this.idsIn(status && isFinished(status) ? [] : await this.openGroups(cursor), name);
+    const wantedHash = name === undefined ? undefined : hashName(name);
+    let next = await open.next();
+    for await (const entry of indexEntries(this.storage, cursor)) {
+      for (; !next.done && next.value <= entry.id; next = await open.next())
+        if (next.value < entry.id) yield next.value;
+      if (next.done && status === "queued") return;
+      if (entry.status === (status ?? entry.status) && entry.nameHash === (wantedHash ?? entry.nameHash))
+        yield entry.id;
+    }
+    for (; !next.done; next = await open.next()) yield next.value;
   }
 
-  private read(key: string): Promise<JobRecord<Options> | undefined> {
-    return readRecord(this.storage, key);
+  private async *idsIn(groups: readonly string[], name?: string): AsyncIterator<string, void> {
+    for (const group of groups) yield* ((await this.membersOf(group, name)) ?? idsOfGroup(group)).reverse();
+  }
+
+  /** Newest first, from the group of the job `first` on. */
+  private async openGroups(first?: string): Promise<string[]> {
+    const groups: string[] = [];
+    for await (const key of this.storage.list("open", first && `open/${shardedId(groupOf(first))}`))
+      groups.push(posix.basename(key, ".jsonl"));
+    return groups;
+  }
+
+  /** The ids of the group's jobs, or of those with this name, oldest first. Undefined if the group has gone. */
+  private async membersOf(group: string, name?: string): Promise<string[] | undefined> {
+    const bytes = await this.storage.read(openKey(group));
+    const lines = bytes && new TextDecoder().decode(bytes).trimEnd().split("\n");
+    const jobs = lines?.map((line) => decodeJob(Buffer.from(line), openKey(group)));
+    return jobs?.flatMap((job) => (job.name === (name ?? job.name) ? job.id : []));
+  }
+
+  private async queued(id: string): Promise<JobRecord<Options> | undefined> {
+    const key = openKey(groupOf(id));
+    const bytes = await this.storage.read(key);
+    return bytes && findJob(bytes, key, "id", id);
+  }
+
+  private async finished(id: string): Promise<JobRecord<Options> | undefined> {
+    const key = finishedKey(id);
+    const bytes = await this.storage.read(key);
+    return bytes && (findJob(bytes, key, "id", id) ?? damaged(key));
+  }
+
+  private index(job: JobRecord<Options>): Promise<void> {
+    return this.storage.link(indexKey(job), finishedKey(job.id), NOTHING);
   }
 }
 
-const openKey = (id: string): string => `open/${shardedId(id)}.json`;
+const openKey = (group: string): string => `open/${shardedId(group)}.jsonl`;
 const startedKey = (id: string): string => `started/${id}`;
-const finishedKey = (id: string): string => `jobs/${shardedId(id)}.json`;
-const nameHash = (name: string): string => createHash("sha256").update(name).digest("hex").slice(0, 12);
-
-function indexKey({ id, name }: JobRecord<unknown>, status: JobStatus): string {
-  return `index/${shardedId(id)}.${status}.${nameHash(name)}`;
-}
+const finishedKey = (id: string): string => `jobs/${shardedId(id)}.jsonl`;

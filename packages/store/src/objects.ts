@@ -6,8 +6,16 @@ export interface ObjectStorage {
   read(key: string): Promise<Uint8Array | undefined>;
   /** An expendable object is not flushed to disk, so its reader must put up with one that a power cut has torn. */
   write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void>;
-  /** Writes only if the key is free, and says whether it was. Of several writers at once, exactly one succeeds. */
-  create(key: string, bytes: Uint8Array): Promise<boolean>;
+  /**
+   * Writes only if the key is free, and says whether it was. Of several writers at once, exactly one succeeds. The object
+   * of a line may hold other writers' lines too, in the order of their calls: its reader must look for its own.
+   */
+  create(key: string, bytes: Uint8Array, form?: "line"): Promise<boolean>;
+  /**
+   * Writes an expendable object with these bytes or, where a second name costs less than a new object, with those of
+   * `existing`.
+   */
+  link(key: string, existing: string, bytes: Uint8Array): Promise<void>;
   /**
    * Streams an object whose key is known only at its end. If `chunks` or `key` throws, nothing is kept. `expectedKey`
    * is what `key` will give if `chunks` ends well, and can save a copy.
@@ -30,6 +38,8 @@ export interface ObjectStorage {
 export interface ObjectFacts {
   readonly size: number;
   readonly modifiedMs: number;
+  /** In a folder. Objects with the same one take their space only once. */
+  readonly inode?: number;
 }
 
 export interface LocalFile {

@@ -48,6 +48,10 @@ export class S3Storage implements ObjectStorage {
     return (await this.send({ method: "HEAD", key, expect: ["NoSuchKey"] })).headers[WRITER] === writer;
   }
 
+  link(key: string, _existing: string, bytes: Uint8Array): Promise<void> {
+    return this.write(key, bytes);
+  }
+
   async writeStream(chunks: AsyncIterable<Uint8Array>, key: () => string, expectedKey?: string): Promise<void> {
     if (expectedKey) return this.upload(expectedKey, partsOf(chunks));
     // S3 wants the key first, and cannot rename.

@@ -63,7 +63,7 @@ function isTreeFile(file: Partial<TreeFile> | null): file is TreeFile {
 
 /** The tree as a temporary folder of links to its blobs, so that nothing is copied. */
 export async function checkOutTree(blobs: BlobStore, digest: string): Promise<LocalFile> {
-  const files = decodeTree(await blobs.read(digest));
+  const files = decodeTree(await blobs.read({ digest }));
   const path = mkdtempSync(join(tmpdir(), "passmill-tree-"));
   const held: LocalFile[] = [];
   const release = async (): Promise<void> => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
@@ -86,7 +86,7 @@ test("a blob that is new, or that a client was just told of, waits for its job",
 test("in the end nothing is left but the store's identity", async () => {
   expect(await store.exists()).toBe(false);
   await store.identity();
-  const id = await addBatch("batch", ["succeeded", "failed"]);
+  await addBatch("batch", ["succeeded", "failed"]);
   mkdirSync(join(root, "drafts"), { recursive: true });
   writeFileSync(join(root, "drafts/cut-off"), "x");
   ageEverything();
@@ -96,7 +96,7 @@ test("in the end nothing is left but the store's identity", async () => {
     await collect();
   }
   expect(everything().flatMap((entry) => (entry.isFile() ? entry.name : []))).toEqual(["identity"]);
-  expect(existsSync(join(root, "tally", id))).toBe(false);
+  expect(readdirSync(join(root, "index"))).toEqual([]);
 });
 
 test("a record that cannot be read stops the collection before anything is removed", async () => {

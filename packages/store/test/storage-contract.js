@@ -83,6 +83,16 @@ export function testStorageContract(open) {
     expect(await writers[0].create("race/0", Buffer.from("again"))).toBe(true);
   });
 
+  test("a link is there, and writing to its key leaves the object that it was made from", async () => {
+    const storage = open();
+    await storage.write("a/first", Buffer.from("same"));
+    await storage.link("b/second", "a/first", Buffer.from("same"));
+    expect(`${await storage.read("b/second")}`).toBe("same");
+    await storage.link("b/second", "a/first", new Uint8Array());
+    await storage.write("b/second", new Uint8Array());
+    expect(`${await storage.read("a/first")}`).toBe("same");
+  });
+
   test("a listing is in order from any point, over pages, and keeps to its folder", async () => {
     const storage = open();
     const keys = Array.from({ length: 300 }, (_, i) => `list/${"9aZ"[i % 3]}0/j-${i}.json`).sort();

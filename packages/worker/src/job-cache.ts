@@ -17,6 +17,7 @@ export function compilerWith(build: string, plugins: readonly Plugin[]): string 
 
 export class JobCache {
   readonly compiler: string;
+  private readonly keys = new WeakMap<Job, string | undefined>();
 
   /** The build and the plugins are this process's own, so that it cannot fill or read the key of any others. */
   constructor(
@@ -28,7 +29,12 @@ export class JobCache {
   }
 
   /** Undefined if the job is to stay clear of the cache. */
-  keyOf({ input, label, options: { cache = true, ...options } }: Job): string | undefined {
+  keyOf(job: Job): string | undefined {
+    if (!this.keys.has(job)) this.keys.set(job, this.newKeyOf(job));
+    return this.keys.get(job);
+  }
+
+  private newKeyOf({ input, label, options: { cache = true, ...options } }: Job): string | undefined {
     if (!cache || !input.digest) return undefined;
     const sorted = Object.entries(options)
       .filter(([, value]) => value !== undefined)
@@ -43,8 +49,6 @@ export class JobCache {
     const cacheKey = this.keyOf(job);
     const origin = cacheKey === undefined ? undefined : await this.store.cache.get(cacheKey);
     if (!origin?.compilation) return undefined;
-    // An earlier attempt at this very job filled the cache, and died before it wrote the record.
-    if (origin.id === job.id) return origin;
     const now = new Date();
     return {
       ...job,
@@ -59,13 +63,9 @@ export class JobCache {
     };
   }
 
-  /** Returns the job with its key. A refusal is kept as a success is; an internal error may not happen again. */
-  async keep(job: Job): Promise<Job> {
-    const cacheKey = this.keyOf(job);
-    if (!cacheKey || job.diagnostics.some(({ fault }) => fault === "internal")) return job;
-    const keyed = { ...job, cacheKey };
-    await this.store.cache.put(keyed);
-    return keyed;
+  /** The key for a job's result. A refusal is kept as a success is; an internal error may not happen again. */
+  keyToFill(job: Job, diagnostics: readonly Diagnostic[]): string | undefined {
+    return diagnostics.some(({ fault }) => fault === "internal") ? undefined : this.keyOf(job);
   }
 }
 

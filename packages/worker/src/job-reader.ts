@@ -88,7 +88,7 @@ export class JobReader implements JobSource {
       const ending = job.status === "cancelled" ? "was cancelled" : "failed (its diagnostics say why)";
       throw new Unanswerable("not-compiled", `job ${id} ${ending}, so it has no output`);
     }
-    const result = new CompactResult(await this.store.blobs.read(blob.digest));
+    const result = new CompactResult(await this.store.blobs.read(blob));
     if (!result.extensions.includes(extension)) {
       throw new Unanswerable("no-such-output", `job ${id} wrote no ${extension} file`);
     }
@@ -122,7 +122,7 @@ export class JobReader implements JobSource {
   }
 
   private async journal({ compilation }: Job): Promise<Uint8Array | undefined> {
-    return compilation?.journal && this.store.blobs.read(compilation.journal.digest);
+    return compilation?.journal && this.store.blobs.read(compilation.journal);
   }
 
   private async passText(kind: "passIr" | "passDiff", id: string, pass: number, fn?: string): Promise<string> {

@@ -47,13 +47,15 @@ export class JobRunner {
   private async recallOrCompile(job: Job, settings: RunSettings): Promise<Job> {
     const recalled = await this.cache.recall(job);
     if (recalled && (await this.rewrite(recalled, settings))) return recalled;
-    return this.cache.keep(await this.compile(job, settings));
+    const compiled = await this.compile(job, settings);
+    await this.store.cache.put(compiled);
+    return compiled;
   }
 
   /** Writes a cached result's files, if they are wanted. False if the result is damaged. */
   private async rewrite({ compilation, input }: Job, { outputStem, signal }: RunSettings): Promise<boolean> {
     if (outputStem === undefined || !compilation?.result) return true;
-    const bytes = await this.store.blobs.read(compilation.result.digest).catch((error) => {
+    const bytes = await this.store.blobs.read(compilation.result).catch((error) => {
       if (!(error instanceof DamagedBlob)) throw error;
     });
     if (!bytes) return false;
@@ -63,7 +65,8 @@ export class JobRunner {
     return true;
   }
 
-  private async compile(job: Job, { outputStem, signal, isolated }: RunSettings): Promise<Job> {
+  /** As `run`, but it leaves the cache to the caller: the record has a key if its result belongs there. */
+  async compile(job: Job, { outputStem, signal, isolated }: RunSettings): Promise<Job> {
     const { label, options } = job;
     const input = await checkOutInput(this.store.blobs, job.input);
     const task = { path: input.path, label, options, outputStem };
@@ -86,7 +89,7 @@ export class JobRunner {
     const created = Date.parse(job.createdAt);
     const started = Math.max(created, Date.now() - Math.round(milliseconds));
     const [journal, result, reproducer] = await Promise.all(
-      [outcome.journal, outcome.result, outcome.reproducer].map((bytes) => bytes && this.store.blobs.put(bytes)),
+      [outcome.journal, outcome.result, outcome.reproducer].map((bytes) => bytes && this.store.blobs.attach(bytes)),
     );
     return {
       ...job,
@@ -107,6 +110,7 @@ export class JobRunner {
         result,
         reproducer,
       },
+      cacheKey: this.cache.keyToFill(job, outcome.diagnostics),
     };
   }
 }

@@ -13,11 +13,11 @@ export const INFRASTRUCTURE_FAULT = "infrastructure";
 
 export type JobRequest = Pick<Job, "name" | "label" | "input" | "options">;
 
-export function newJob(request: JobRequest): Job {
+export function newJob(request: JobRequest, id = newJobId()): Job {
   const createdAt = new Date().toISOString();
   return {
     version: RECORD_VERSION,
-    id: newJobId(),
+    id,
     status: "queued",
     ...request,
     createdAt,

@@ -62,7 +62,7 @@ export class Intake {
     const size = await this.sizeOf(digest);
     if (kind === "blob") return { kind, digest, size };
     if (size > MAX_TREE_BYTES) refuse("bad-request", `a tree's own JSON has at most ${MAX_TREE_BYTES} bytes`);
-    const files = decodeTree(await this.blobs.read(digest));
+    const files = decodeTree(await this.blobs.read({ digest }));
     for (const file of files) {
       const stored = await this.sizeOf(file.digest);
       if (stored !== file.size) refuse("bad-request", `${file.path} has ${stored} bytes, not ${file.size}`);

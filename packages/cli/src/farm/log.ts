@@ -12,7 +12,18 @@ export function createLog(json = false): Logger {
   };
   // This destination goes quiet, where process.stdout would throw, if its reader leaves.
   const stdout = pino.destination({ sync: true });
-  return pino(settings, json ? stdout : { write: (line) => stdout.write(plain(line)) });
+  // Each write wakes the reader, so the lines of jobs that finish together go out together.
+  let unwritten = "";
+  const flush = (): void => {
+    stdout.write(unwritten);
+    unwritten = "";
+  };
+  process.once("exit", flush);
+  const write = (line: string): void => {
+    if (!unwritten) process.nextTick(flush);
+    unwritten += json ? line : plain(line);
+  };
+  return pino(settings, { write });
 }
 
 function plain(line: string): string {

@@ -65,7 +65,9 @@ export class SupervisedWorker {
 
   /** Resolves when the process has started, or with why it has not. */
   private async launch(): Promise<string | undefined> {
-    const child = fork(createRequire(import.meta.url).resolve("@passmill/cli/worker-process"));
+    // Each flush takes one of libuv's threads for milliseconds, and a disk serves many at once in about the same time.
+    const env = { UV_THREADPOOL_SIZE: "16", ...process.env };
+    const child = fork(createRequire(import.meta.url).resolve("@passmill/cli/worker-process"), { env });
     this.child = child;
     this.ended = new Promise((resolve) => {
       child.once("exit", (status, signal) => resolve(signal ?? `status ${status}`));

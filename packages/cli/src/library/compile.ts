@@ -70,7 +70,7 @@ async function runIn(location: string, orders: readonly Order[], settings: Compi
     if (job.diagnostics.some(({ code }) => code === "bad-pipeline")) throw new CompileError(job.diagnostics);
     const extensions = job.outputs.map(({ extension }) => extension);
     const blob = job.compilation?.result;
-    const compact = blob && new CompactResult(await backend.store.blobs.read(blob.digest));
+    const compact = blob && new CompactResult(await backend.store.blobs.read(blob));
     return resultOf(job, folder?.publish(order, extensions) ?? [], compact);
   };
   const abort = (): void => backend.abort();

@@ -79,7 +79,7 @@ test(`${JOBS} jobs each get one result, a local compile's, while processes are k
   for (const worker of workers) await worker.stop();
   const told = everyWorker.flatMap(({ output }) => output.stdout.match(FINISHED_JOBS) ?? []);
   expect(told).toHaveLength(new Set(told).size);
-  expect([box.files("farm/jobs").length, box.files("farm/tally").length]).toEqual([JOBS, JOBS]);
+  expect([box.files("farm/jobs").length, box.files("farm/index").length]).toEqual([JOBS, JOBS]);
   const client = new PassmillClient(server.url);
   for (const { id, finishedAt } of remote.jobs) expect(await client.job(id)).toMatchObject({ finishedAt });
 });

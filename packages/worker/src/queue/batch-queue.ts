@@ -4,17 +4,18 @@ import {
   type BatchRecord,
   type BatchSummary,
   isFinished,
+  mapInSlices,
   newBatchId,
+  newJobIds,
   PRIORITIES,
   RECORD_VERSION,
 } from "@passmill/store";
-import pLimit from "p-limit";
 import { type CompileStore, type Job, type JobRequest, newJob } from "../job-state.ts";
 import type { JobQueue } from "./job-queue.ts";
 
 export const MAX_BATCH_JOBS = 50_000;
-/** How many records are read or written at once. */
-const WIDTH = 32;
+/** How many finished jobs a follower is told of at once. */
+const TOLD_AT_ONCE = 64;
 const PROGRESS_MS = 1000;
 
 export type BatchSettings = Pick<BatchRecord, "labels" | "priority" | "retryOf">;
@@ -23,7 +24,7 @@ export type BatchEvent =
   { readonly event: "job"; readonly data: Job } | { readonly event: "progress" | "done"; readonly data: BatchSummary };
 
 export async function readJobs(store: CompileStore, ids: readonly string[]): Promise<Job[]> {
-  return (await pLimit(WIDTH).map(ids, (id) => store.jobs.get(id))).flatMap((job) => job ?? []);
+  return (await mapInSlices(ids, (id) => store.jobs.get(id))).flatMap((job) => job ?? []);
 }
 
 export class BatchQueue {
@@ -39,8 +40,9 @@ export class BatchQueue {
   async submit(requests: readonly JobRequest[], settings: BatchSettings): Promise<BatchRecord> {
     const id = newBatchId();
     const first = 1 + PRIORITIES.indexOf(settings.priority) * MAX_BATCH_JOBS;
-    const made = requests.map((request, place) => ({ ...newJob(request), batch: id, rank: first + place }));
-    const jobs = await pLimit(WIDTH).map(made, (job) => this.queue.accept(job));
+    const ids = newJobIds(requests.length);
+    const made = requests.map((request, place) => ({ ...newJob(request, ids[place]), batch: id, rank: first + place }));
+    const jobs = await this.queue.accept(made);
     const createdAt = new Date().toISOString();
     const batch: BatchRecord = { version: RECORD_VERSION, id, createdAt, ...settings, jobs: jobs.map((job) => job.id) };
     await this.store.batches.add(batch);
@@ -53,11 +55,11 @@ export class BatchQueue {
     const { statuses } = await this.store.batches.stateOf(batch);
     // The last first, since a worker would otherwise take the next job each time that one is cancelled.
     const open = [...statuses].flatMap(([id, status]) => (isFinished(status) ? [] : id)).reverse();
-    await pLimit(WIDTH).map(await readJobs(this.store, open), (job) => this.queue.cancel(job));
+    await mapInSlices(await readJobs(this.store, open), (job) => this.queue.cancel(job));
   }
 
   /** Each job once, when it has finished, and the counts every second. The store makes up for what Redis does not say. */
-  async *follow(batch: BatchRecord, signal: AbortSignal, withJobs: boolean): AsyncIterable<BatchEvent> {
+  async *follow(batch: BatchRecord, signal: AbortSignal, withJobs: boolean): AsyncIterable<BatchEvent[]> {
     const untold = new Set(batch.jobs);
     const finished: string[] = [];
     let isDue = true;
@@ -86,9 +88,9 @@ export class BatchQueue {
         const state = wasDue ? await this.store.batches.stateOf(batch) : undefined;
         for (const [id, status] of state?.statuses ?? []) if (isFinished(status)) note(id);
         while (finished.length)
-          for (const data of await readJobs(this.store, finished.splice(0, WIDTH))) yield { event: "job", data };
-        if (state && isFinished(state.summary.status)) return yield { event: "done", data: state.summary };
-        if (state) yield { event: "progress", data: state.summary };
+          yield (await readJobs(this.store, finished.splice(0, TOLD_AT_ONCE))).map((data) => ({ event: "job", data }));
+        if (state && isFinished(state.summary.status)) return yield [{ event: "done", data: state.summary }];
+        if (state) yield [{ event: "progress", data: state.summary }];
         await woken;
       }
     } finally {

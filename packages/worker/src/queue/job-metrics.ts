@@ -5,7 +5,9 @@ const SECONDS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000];
 
 /** Counts the jobs that one process finishes. */
 export class JobMetrics {
-  readonly registry = new Registry();
+  private readonly registry = new Registry();
+  /** Milliseconds by pass. A counter checks and hashes its labels at each call, and a job has dozens of passes. */
+  private readonly uncounted = new Map<string, number>();
   private readonly jobs = this.counter("passmill_jobs_total", "Finished jobs", "status");
   private readonly cache = this.counter(
     "passmill_cache_results_total",
@@ -27,7 +29,14 @@ export class JobMetrics {
     if (!compilation || cachedFrom) return;
     this.waits.observe(compilation.queuedMilliseconds / 1000);
     this.compiles.observe(compilation.milliseconds / 1000);
-    for (const [pass, time] of Object.entries(compilation.passMilliseconds)) this.passes.inc({ pass }, time / 1000);
+    for (const [pass, time] of Object.entries(compilation.passMilliseconds))
+      this.uncounted.set(pass, (this.uncounted.get(pass) ?? 0) + time);
+  }
+
+  asJson(): ReturnType<Registry["getMetricsAsJSON"]> {
+    for (const [pass, time] of this.uncounted) this.passes.inc({ pass }, time / 1000);
+    this.uncounted.clear();
+    return this.registry.getMetricsAsJSON();
   }
 
   private counter(name: string, help: string, label: string): Counter {

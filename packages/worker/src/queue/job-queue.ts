@@ -1,23 +1,14 @@
 /** The server's side of the queue. Redis holds only job ids; records and inputs are in the store. */
 
 import { EventEmitter, once } from "node:events";
-import { isFinished } from "@passmill/store";
+import { isFinished, mapInSlices } from "@passmill/store";
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { JobCache } from "../job-cache.ts";
 import { abandonedJob, type CompileStore, cancelledJob, type Job } from "../job-state.ts";
+import { Announcer, listenForFinishes } from "./finishes.ts";
 import { JobMetrics } from "./job-metrics.ts";
-import {
-  connect,
-  finishedChannel,
-  IMPATIENT,
-  KEY_PREFIX,
-  type Log,
-  logOutages,
-  queueName,
-  SERVED_STORES,
-  subscribe,
-} from "./redis.ts";
+import { connect, IMPATIENT, KEY_PREFIX, type Log, logOutages, queueName, SERVED_STORES } from "./redis.ts";
 import { Roster, type WorkerReport } from "./roster.ts";
 
 /** How often a waiter looks at the store, in case the message that it waits for was lost. */
@@ -41,6 +32,7 @@ export class JobQueue {
   readonly metrics = new JobMetrics();
   private readonly redis: Redis;
   private readonly subscriber: Redis;
+  private readonly announcer: Announcer;
   private readonly queue: Queue;
   /** Emits a job's id, and `ANY` with the id, when it has finished. */
   private readonly finishes = new EventEmitter().setMaxListeners(0);
@@ -65,7 +57,8 @@ export class JobQueue {
     this.redis = connect(url, IMPATIENT);
     logOutages(this.redis, log);
     this.redis.on("ready", () => this.restoreSoon());
-    this.subscriber = subscribe(url, finishedChannel(identity), (id) => this.announce(id));
+    this.announcer = new Announcer(this.redis, identity);
+    this.subscriber = listenForFinishes(url, identity, (id) => this.announce(id));
     this.queue = new Queue(queueName(identity), {
       connection: this.redis,
       prefix: KEY_PREFIX,
@@ -95,12 +88,13 @@ export class JobQueue {
     return { waiting: counts.wait + counts.prioritized + counts.delayed, active: counts.active };
   }
 
-  /** Keeps the job in the store, and returns it: finished already, if its result is in the cache. */
-  async accept(job: Job): Promise<Job> {
-    const recalled = (await this.speaksForWorkers()) ? await this.cache.recall(job) : undefined;
-    await this.store.jobs.add(recalled ?? job);
-    if (recalled) this.metrics.count(recalled);
-    return recalled ?? job;
+  /** Keeps the jobs in the store, and returns them: finished already, if their results are in the cache. */
+  async accept(requests: readonly Job[]): Promise<readonly Job[]> {
+    const recall = async (job: Job): Promise<Job> => (await this.cache.recall(job)) ?? job;
+    const jobs = (await this.speaksForWorkers()) ? await mapInSlices(requests, recall) : requests;
+    await this.store.jobs.addAll(jobs);
+    for (const job of jobs) if (job.cachedFrom) this.metrics.count(job);
+    return jobs;
   }
 
   /** Adding a job that Redis holds already does nothing. */
@@ -115,7 +109,7 @@ export class JobQueue {
 
   /** Accepts and queues a job on its own. */
   async submit(request: Job): Promise<Job> {
-    const job = await this.accept(request);
+    const [job] = await this.accept([request]);
     try {
       if (!isFinished(job.status)) await this.enqueue([job]);
       return job;
@@ -133,7 +127,7 @@ export class JobQueue {
     if (standing.status === "cancelled") this.metrics.count(standing);
     this.announce(job.id);
     // Both only save work: whatever a worker makes of the job now is discarded.
-    this.redis.publish(finishedChannel(this.identity), job.id).catch(() => {});
+    this.announcer.announce(job.id);
     this.queue.remove(job.id).catch(() => {});
     return standing;
   }

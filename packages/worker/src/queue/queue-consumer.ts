@@ -4,23 +4,15 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isFinished, isOutage } from "@passmill/store";
-import { DelayedError, type Job as Entry, Worker } from "bullmq";
+import { DelayedError, type Job as Entry, WaitingError, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { JobRunner, RunSettings } from "../job-runner.ts";
 import { abandonedJob, type CompileStore, type Job } from "../job-state.ts";
+import { Appetite } from "./appetite.ts";
 import { Claims } from "./claims.ts";
+import { Announcer, listenForFinishes } from "./finishes.ts";
 import { JobMetrics } from "./job-metrics.ts";
-import {
-  connect,
-  finishedChannel,
-  KEY_PREFIX,
-  type Log,
-  logOutages,
-  PATIENT,
-  queueName,
-  SERVED_STORES,
-  subscribe,
-} from "./redis.ts";
+import { connect, KEY_PREFIX, type Log, logOutages, PATIENT, queueName, SERVED_STORES } from "./redis.ts";
 import { Roster } from "./roster.ts";
 
 /** How long a stopping worker that holds no job waits for Redis. */
@@ -32,6 +24,8 @@ const OUTAGE_MS = 1000;
 /** A job that ends sooner than this goes from queued to finished. */
 const UNMARKED_MS = 100;
 const REPORT_MS = 1000;
+
+type Fate = "done" | "later" | "elsewhere";
 
 export interface ConsumerSettings {
   readonly url: string;
@@ -47,8 +41,10 @@ export class QueueConsumer {
   private readonly redis: Redis;
   private readonly subscriber: Redis;
   private readonly worker: Worker;
+  private readonly appetite: Appetite;
   private readonly claims: Claims;
   private readonly roster: Roster;
+  private readonly announcer: Announcer;
   private readonly id = `w-${randomBytes(4).toString("hex")}`;
   private readonly metrics = new JobMetrics(this.id);
   private readonly reporting = setInterval(() => this.tick(), REPORT_MS);
@@ -64,12 +60,14 @@ export class QueueConsumer {
     private readonly identity: string,
   ) {
     const { url, threads, leaseMs, log } = settings;
-    // Twice the threads, so that a thread has its next job while the last one's results are being stored.
-    const concurrency = 2 * threads;
+    this.appetite = new Appetite(threads, (jobs) => {
+      this.worker.concurrency = jobs;
+    });
     this.redis = connect(url, PATIENT);
     logOutages(this.redis, log);
     this.claims = new Claims(this.redis, identity, leaseMs);
     this.roster = new Roster(this.redis, identity);
+    this.announcer = new Announcer(this.redis, identity);
     this.redis.on("ready", () => this.report());
     // BullMQ passes the signal only to a processor that declares three parameters.
     this.worker = new Worker(
@@ -79,7 +77,7 @@ export class QueueConsumer {
       {
         connection: this.redis,
         prefix: KEY_PREFIX,
-        concurrency,
+        concurrency: this.appetite.least,
         lockDuration: leaseMs,
         stalledInterval: leaseMs / 2,
         maxStalledCount: 10,
@@ -97,7 +95,7 @@ export class QueueConsumer {
       if (!entry?.id || !entry.finishedOn) return;
       this.track(this.abandon(entry.id, err)).catch((err) => log.error({ err }, "could not record a failure"));
     });
-    this.subscriber = subscribe(url, finishedChannel(identity), (id) => this.worker.cancelJob(id));
+    this.subscriber = listenForFinishes(url, identity, (id) => this.worker.cancelJob(id));
     this.warnIfUnserved().catch(() => {});
   }
 
@@ -137,8 +135,8 @@ export class QueueConsumer {
       startedAt: new Date(performance.timeOrigin).toISOString(),
       jobs: [...this.held],
     };
-    this.metrics.registry
-      .getMetricsAsJSON()
+    this.metrics
+      .asJson()
       .then((metrics) => this.roster.report({ worker, metrics }, leaseMs + REPORT_MS))
       .catch(() => {});
   }
@@ -151,9 +149,10 @@ export class QueueConsumer {
   private async take(entry: Entry, token: string | undefined, signal: AbortSignal | undefined): Promise<void> {
     const { id = "" } = entry;
     this.held.add(id);
+    let fate: Fate = "later";
     try {
       // A process that dies stalls every job that it held. Alone, the one to blame shows, and the others finish.
-      if ((await this.process(id, { signal, isolated: entry.stalledCounter > 0 })) === "done") return;
+      fate = await this.process(id, { signal, isolated: entry.stalledCounter > 0 });
     } catch (err) {
       if (!isOutage(err)) throw err;
       this.settings.log.warn({ job: id, err }, "the job waits for the store");
@@ -161,38 +160,39 @@ export class QueueConsumer {
     } finally {
       this.held.delete(id);
     }
-    // This frees the job's place, and counts as no attempt.
+    if (fate === "done") return;
+    // Both free the job's place, and count as no attempt.
+    if (fate === "elsewhere") {
+      await entry.moveToWait(token);
+      throw new WaitingError();
+    }
     await entry.moveToDelayed(Date.now() + POSTPONE_MS, token);
     throw new DelayedError();
   }
 
-  private async process(id: string, manner: RunSettings): Promise<"later" | "done"> {
+  private async process(id: string, manner: RunSettings): Promise<Fate> {
     const { store, runner } = this.settings;
-    const job = await store.jobs.get(id);
+    const job = await store.jobs.finishedOrQueued(id);
     if (!job) return "done";
     if (isFinished(job.status)) return store.jobs.settle(job).then(() => "done");
-    const recalled = await runner.cache.recall(job);
-    if (recalled) return this.finish(recalled).then(() => "done");
     const key = runner.cache.keyOf(job);
+    // Before the cache is asked, since whoever gives up a claim has filled the cache by then.
     const release = key ? await this.claims.take(key, id) : () => {};
-    if (!release) return "later";
-    await this.run(job, manner).finally(release);
-    return "done";
+    try {
+      const recalled = await runner.cache.recall(job);
+      if (!recalled) return release ? await this.run(job, manner) : "later";
+      await this.finish(recalled);
+      return "done";
+    } finally {
+      release?.();
+    }
   }
 
-  private async run(job: Job, manner: RunSettings): Promise<void> {
-    const { store, runner } = this.settings;
-    const startedAt = new Date().toISOString();
-    let marking: Promise<unknown> | undefined;
-    // The mark is only for onlookers, and for a small job it costs as much as the compiling.
-    const timer = setTimeout(() => {
-      marking = store.jobs.update({ ...job, status: "running", startedAt }).catch(() => {});
-    }, UNMARKED_MS);
+  private async run(job: Job, manner: RunSettings): Promise<Fate> {
+    const { store } = this.settings;
     try {
-      const finished = await runner.run(job, manner).finally(() => {
-        clearTimeout(timer);
-        return marking;
-      });
+      const finished = await this.compile(job, manner);
+      if (!finished) return "elsewhere";
       await this.finish(finished);
     } catch (error) {
       // A cancelled job is aborted, and must not be tried again. One whose result was kept may not have been settled.
@@ -200,6 +200,34 @@ export class QueueConsumer {
       if (!standing || !isFinished(standing.status)) throw error;
       await store.jobs.settle(standing);
     }
+    return "done";
+  }
+
+  /** Undefined if the job waited for a thread behind too many others, and is better off in the queue. */
+  private async compile(job: Job, manner: RunSettings): Promise<Job | undefined> {
+    const { store, runner } = this.settings;
+    const started = Date.now();
+    let isSurplus = false;
+    let marking: Promise<unknown> | undefined;
+    const timer = setTimeout(() => {
+      isSurplus = this.appetite.isSurplus(job.id);
+      const running = { ...job, status: "running", startedAt: new Date(started).toISOString() } as const;
+      if (isSurplus) this.worker.cancelJob(job.id);
+      // The mark is only for onlookers, and for a small job it costs as much as the compiling.
+      else marking = store.jobs.update(running).catch(() => {});
+    }, UNMARKED_MS);
+    let finished: Job | undefined;
+    this.appetite.join(job.id);
+    try {
+      finished = await runner.compile(job, manner);
+    } catch (error) {
+      if (!isSurplus) throw error;
+    } finally {
+      clearTimeout(timer);
+      this.appetite.leave(job.id, manner.isolated ? undefined : finished?.compilation?.milliseconds);
+      await marking;
+    }
+    return finished;
   }
 
   private async abandon(id: string, cause: Error): Promise<void> {
@@ -208,7 +236,7 @@ export class QueueConsumer {
   }
 
   private async openJob(id: string): Promise<Job | undefined> {
-    const job = await this.settings.store.jobs.get(id);
+    const job = await this.settings.store.jobs.finishedOrQueued(id);
     return job && !isFinished(job.status) ? job : undefined;
   }
 
@@ -221,7 +249,7 @@ export class QueueConsumer {
       { job: id, model: name, status, ...(cachedFrom ? { cachedFrom } : { milliseconds }) },
       "job finished",
     );
-    this.redis.publish(finishedChannel(this.identity), id).catch(() => {});
+    this.announcer.announce(id);
   }
 
   private async warnIfUnserved(): Promise<void> {

@@ -13,9 +13,6 @@ export const SERVED_STORES = `${KEY_PREFIX}:stores`;
 /** A queue is named for its store, so a worker can only be given jobs whose inputs it has. */
 export const queueName = (storeIdentity: string): string => `compile-${storeIdentity}`;
 
-/** Carries the id of each job that has finished or been cancelled. It may lose messages: the store is the truth. */
-export const finishedChannel = (storeIdentity: string): string => `${KEY_PREFIX}:finished:${storeIdentity}`;
-
 /** Fails a command soon when Redis is down or frozen, where the default is to wait for ever. */
 export const IMPATIENT = { enableOfflineQueue: false, commandTimeout: 2000, maxRetriesPerRequest: 0 } as const;
 
@@ -48,12 +45,4 @@ export function logOutages(redis: Redis, log: Log): void {
     if (down) log.info({}, "Redis is back");
     down = false;
   });
-}
-
-/** A connection that calls `listener` with each message on `channel`. */
-export function subscribe(url: string, channel: string, listener: (message: string) => void): Redis {
-  const redis = connect(url, PATIENT);
-  // It rejects only if the connection is closed first.
-  redis.subscribe(channel).catch(() => {});
-  return redis.on("message", (_channel, message) => listener(message));
 }
