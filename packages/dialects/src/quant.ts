@@ -1,6 +1,18 @@
 /** The quant dialect, and TensorFlow's fork of it. Their types, and their ops but `region`, are carried along. */
 
-import { attr, defineDialect, defineOp, elementOf, invalid, Trait, type Type, type Value } from "@passmill/ir";
+import {
+  attr,
+  defineDialect,
+  defineOp,
+  elementOf,
+  invalid,
+  meetTypes,
+  Trait,
+  type Type,
+  typeListText,
+  typesOf,
+  type Value,
+} from "@passmill/ir";
 
 /** A spec is the value's element type, or a quantized type that expresses that type. */
 function fits(spec: Type, { type }: Value): boolean {
@@ -19,6 +31,11 @@ function checkSpecs(what: string, specs: readonly Type[], values: readonly Value
   });
 }
 
+function checkPassed(what: string, outer: readonly Value[], verb: string, inner: readonly Value[]): void {
+  if (outer.length === inner.length && outer.every(({ type }, i) => meetTypes(type, inner[i].type))) return;
+  invalid(`has ${what} (${typeListText(typesOf(outer))}), but its region ${verb} (${typeListText(typesOf(inner))})`);
+}
+
 function defineRegion(dialect: string) {
   defineDialect({ name: dialect, allowsUnknownOps: true });
   const terminator = defineOp(`${dialect}.return`, { operands: ["...values"], results: 0, traits: Trait.Terminator });
@@ -32,6 +49,8 @@ function defineRegion(dialect: string) {
       if (!terminator.is(op.body.last)) invalid(`must end in '${terminator.name}'`);
       checkSpecs("operands", input_specs, inputs);
       checkSpecs("results", output_specs, op.results);
+      checkPassed("operands", inputs, "takes", op.body.arguments);
+      checkPassed("results", op.results, "gives", op.body.terminator.operands);
     },
   });
 }

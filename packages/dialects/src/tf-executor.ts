@@ -2,7 +2,6 @@
 
 import {
   attr,
-  Block,
   boolAttr,
   defineDialect,
   defineOp,
@@ -13,13 +12,8 @@ import {
   integerAttr,
   invalid,
   joinTypes,
-  NO_ATTRIBUTES,
-  Operation,
-  type OpParser,
-  type OpPrinter,
-  type OpState,
+  type Operation,
   type OpSyntax,
-  Region,
   shapeOf,
   stringAttr,
   Trait,
@@ -44,8 +38,9 @@ import {
 import { tryBroadcast } from "./tf/broadcast.ts";
 import { withoutRef } from "./tf/types.ts";
 import { dissolve, dropEmptyIsland, dropIdleNode } from "./tf-executor-rewrites.ts";
+import { parseTokens, wrappedOp, wrapperSyntax } from "./wrapper-syntax.ts";
 
-export { dissolve };
+export { dissolve, wrappedOp };
 
 export const controlType: Type = dialectType("tf_executor.control");
 export const tokenType: Type = dialectType("tf_executor.token");
@@ -172,7 +167,7 @@ export const island = defineOp("tf_executor.island", {
     checkBody(op, "tf_executor.yield");
   },
   canonicalize: (_, op, rewriter) => dropEmptyIsland(op, rewriter),
-  syntax: { parse: parseIsland, print: printIsland },
+  syntax: wrapperSyntax("wraps", () => Yield, controlType),
 });
 
 export const Yield = defineOp("tf_executor.yield", {
@@ -186,42 +181,6 @@ export const Yield = defineOp("tf_executor.yield", {
   },
   syntax: YIELD_SYNTAX,
 });
-
-/** The only op of an island that yields just that op's results. */
-export function wrappedOp({ body }: Operation): Operation | undefined {
-  const { first, last } = body;
-  if (!first || !last || first.next !== last || last.operands.length !== first.results.length) return undefined;
-  return last.operands.every((value, i) => value === first.results[i]) ? first : undefined;
-}
-
-function parseControls(parser: OpParser): Value[] {
-  const names = parser.take("(") ? parser.list(")", () => parser.operand()) : [];
-  return parser.resolve(names, repeated(controlType, names.length));
-}
-
-function parseIsland(parser: OpParser, state: OpState): void {
-  state.operands = parseControls(parser);
-  if (parser.takeWord("wraps")) {
-    const wrapped = parser.genericOp();
-    const block = new Block();
-    block.insert(wrapped);
-    block.insert(new Operation(Yield, [...wrapped.results], [], NO_ATTRIBUTES, wrapped.location));
-    state.regions.push(new Region(block));
-    state.location = wrapped.location;
-  } else parseBody(parser, state, Yield);
-  state.types = [...typesOf(state.regions[0].entry.terminator.operands), controlType];
-  parser.attributes(state);
-}
-
-function printIsland(printer: OpPrinter, op: Operation): void {
-  if (op.operands.length) printer.write("(").values(op.operands).write(")");
-  const wrapped = op.attributes.size || op.body.terminator.attributes.size ? undefined : wrappedOp(op);
-  // The short form has room for one location.
-  const isShort =
-    wrapped && !wrapped.has(Trait.Isolated) && (!printer.showsLocations || wrapped.location === op.location);
-  if (isShort) printer.write(" wraps ").genericOp(wrapped);
-  else printer.write(" ").region(op.regions[0]).attributes(op);
-}
 
 /** The type of the first result, from which `expand` gives all but those of the control operands. */
 function nodeTypes(expand: (type: Type) => Signature): TypeForm {
@@ -321,7 +280,7 @@ export const SwitchN = defineOp("tf_executor._SwitchN", {
       const count = parser.integer();
       if (count < 0) parser.fail("expected a number of outputs", at);
       parser.implyResults(count);
-      const controls = parseControls(parser);
+      const controls = parseTokens(parser, controlType);
       parser.expect(":");
       const [inputs, results] = switchNSignature(parser.type(), count, 0);
       state.operands = [...parser.resolve(names, inputs), ...controls];

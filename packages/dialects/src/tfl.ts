@@ -1,8 +1,21 @@
 /** The TensorFlow Lite dialect: its ops with regions, and the short forms of its arithmetic. Other ops are carried along. */
 
-import { attr, defineDialect, defineOp, i1, invalid, type Operation, Trait, typeListText, typesOf } from "@passmill/ir";
-import { FUNCTIONAL, formSyntax, SAME_TYPE } from "./syntax.ts";
+import {
+  attr,
+  defineDialect,
+  defineOp,
+  dialectType,
+  i1,
+  invalid,
+  type Operation,
+  Trait,
+  typeListText,
+  typesOf,
+  type Value,
+} from "@passmill/ir";
+import { FUNCTIONAL, formSyntax, haveTypes, SAME_TYPE } from "./syntax.ts";
 import { castCompatible } from "./tf/types.ts";
+import { wrappedOp, wrapperSyntax } from "./wrapper-syntax.ts";
 
 defineDialect({ name: "tfl", allowsUnknownOps: true });
 
@@ -37,6 +50,14 @@ export const While = defineOp("tfl.while", {
   },
 });
 
+function checkResults(op: Operation, index: number, results: readonly Value[]): void {
+  checkYields(op, index, results.length);
+  const [declared, yielded] = [results, op.regions[index].entry.terminator.operands].map(typesOf);
+  if (declared.some((type, i) => !castCompatible(type, yielded[i]))) {
+    invalid(`has results (${typeListText(declared)}), but region #${index} gives (${typeListText(yielded)})`);
+  }
+}
+
 /** The second region may be empty when there are no results. */
 export const If = defineOp("tfl.if", {
   operands: ["cond"],
@@ -47,25 +68,51 @@ export const If = defineOp("tfl.if", {
     op.regions.forEach(({ blocks }, index) => {
       if (index && !blocks.length && !op.results.length) return;
       if (blocks.length !== 1) invalid(`needs one block in region #${index}, but has ${blocks.length}`);
-      checkYields(op, index, op.results.length);
-      const yielded = typesOf(blocks[0].terminator.operands);
-      if (op.results.some(({ type }, i) => !castCompatible(type, yielded[i]))) {
-        invalid(
-          `has results (${typeListText(typesOf(op.results))}), but region #${index} gives (${typeListText(yielded)})`,
-        );
-      }
+      checkResults(op, index, op.results);
     });
   },
 });
 
-/** Its results are what its region yields, and then a control token. */
+const controlType = dialectType("tfl.control");
+
+/** It runs one op after the nodes whose tokens it takes. Its results are the op's, and then its own token. */
 export const control_node = defineOp("tfl.control_node", {
   operands: ["...controls"],
   results: "variadic",
   regions: 1,
   traits: Trait.SingleBlock,
-  verify: (_, op) => checkYields(op, 0, op.results.length - 1),
+  verify({ controls }, op) {
+    const other = controls.find(({ type }) => type !== controlType);
+    if (other) invalid(`takes only control tokens, but got ${other.type.text}`);
+    if (op.results.at(-1)?.type !== controlType) invalid(`needs ${controlType.text} as its last result`);
+    if (op.body.arguments.length) invalid("cannot have block arguments");
+    checkResults(op, 0, op.results.slice(0, -1));
+    if (!wrappedOp(op)) invalid("must hold one op, and yield that op's results");
+  },
   effects: () => "unknown",
+  syntax: {
+    ...wrapperSyntax("controls", () => Yield, controlType),
+    canPrint: ({ body, results }) => haveTypes(results.slice(0, -1), typesOf(body.terminator.operands)),
+  },
+});
+
+/** Its regions are forms of one computation, of which a back end picks one. Each takes the operands, or captures them. */
+export const poly_call = defineOp("tfl.poly_call", {
+  operands: ["...input"],
+  results: "variadic",
+  regions: "variadic",
+  traits: Trait.SingleBlock,
+  verify({ input }, op) {
+    const other = [...input, ...op.results].find(({ type }) => type.kind !== "tensor");
+    if (other) invalid(`works on tensors, but has a ${other.type.text}`);
+    op.regions.forEach(({ entry }, index) => {
+      const [given, taken] = [input, entry.arguments].map(typesOf);
+      if (taken.length && (taken.length !== given.length || taken.some((type, i) => !castCompatible(type, given[i])))) {
+        invalid(`has operands (${typeListText(given)}), but region #${index} takes (${typeListText(taken)})`);
+      }
+      checkResults(op, index, op.results);
+    });
+  },
 });
 
 export const cast = defineOp("tfl.cast", { operands: ["input"] });
