@@ -1,6 +1,6 @@
 // The library, as a program outside the checkout uses it.
 
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BROKEN, ENDLESS, examplesIn, model, ROOT, Sandbox } from "./harness.js";
@@ -40,11 +40,11 @@ test("the examples in docs/library.md print what it says", async () => {
 
 test("files, bytes and streams are the command's, and with no store nothing is left behind", async () => {
   await box.json(["compile", "counter", "a.mlir", "-o", "command", "--store", "command/store"]);
-  const before = box.files("");
+  const before = readdirSync(box.path);
   const inMemory = await valueFrom(`
     const [counter, a] = await Promise.all([compile("counter"), compile("a.mlir")]);
     return [await counter.text(), Buffer.from(await counter.bytes(".safetensors")).toString(), await a.text()];`);
-  expect(box.files("")).toEqual(before);
+  expect(readdirSync(box.path)).toEqual(before);
   const files = await valueFrom(`
     return (await compileAll(["counter", "a.mlir"], { output: "written" })).flatMap(({ files }) => files);`);
   const read = (path) => readFileSync(box.at(path), "utf8");
@@ -67,7 +67,8 @@ test("the host keeps its V8 flags and signals, and calls share their threads", a
     const before = state();
     let started = 0;
     process.on("worker", () => started++);
-    await Promise.all(Array.from({ length: 8 }, () => compile("a.mlir", { threads: 2 })));
+    const { signal } = new AbortController();
+    await Promise.all(Array.from({ length: 20 }, () => compile("a.mlir", { threads: 2, signal })));
     await compile("a.mlir", { threads: 2 });
     runPipeline(parse("func.func @f() { return }"), "cse");
     const holds = process.getActiveResourcesInfo().filter((kind) => /Port|Worker|Timeout/.test(kind));

@@ -61,7 +61,9 @@ async function run(orders: readonly Order[], settings: CompileSettings): Promise
 }
 
 async function runIn(location: string, orders: readonly Order[], settings: CompileSettings): Promise<CompileResult[]> {
-  const { output, signal } = settings;
+  const { output } = settings;
+  // A signal of its own, since Node warns when many calls listen to one.
+  const signal = settings.signal && AbortSignal.any([settings.signal]);
   signal?.throwIfAborted();
   const backend = new LocalBackend(location, poolFor(settings), settings.labels);
   const folder = output === undefined ? undefined : new OutputFolder(output, orders);

@@ -36,7 +36,7 @@ class Installation {
   }
 
   run(): void {
-    const provided = Object.assign(Object.create(null), api, this.guardedApi());
+    const provided = { ...api, ...this.guardedApi() };
     const load = (name: string): unknown => {
       if (name === PLUGIN_API) return provided;
       if (PURE_MODULES.test(name)) return require(name);
