@@ -14,6 +14,9 @@ def _factor(b, x, number):
 
 
 def _whole(b, shape, dtype, times=1):
+    """A compiler knows more of a float that was an integer."""
+    if times == 1 and b.chance():
+        return b.op("Cast", b.indices(shape, 41, b.choice(["uint8", "int32"])), DstT=dtype, exact=True)
     return b.fresh(shape, dtype, lambda shape, _: b.rng.integers(-40, 41, shape) * times)
 
 
@@ -70,7 +73,8 @@ def pixel_edges(b, _):
     if b.chance():
         sampling = b.choice([{}, {"align_corners": True}, {"half_pixel_centers": True}])
         return b.op("ResizeNearestNeighbor", x, size, exact=True, **sampling)
-    boxes = b.given([[b.choice([0, 0.1, 0.25]), 0, 1, b.choice([1, 0.5, 0.7])]], "float32")
+    # A build of TensorFlow may fuse the product that finds a sample with the sum that adds the corner.
+    boxes = b.given([[0, 0, b.choice([1, 0.9]), b.choice([1, 0.5, 0.7])]], "float32")
     return b.op("CropAndResize", x, boxes, b.const([0]), size, method="nearest", exact=True)
 
 
@@ -79,3 +83,11 @@ def bin_edges(b, _):
     bins, width = b.between(1, 50), b.choice(FACTORS)
     x = _whole(b, [60], b.choice(["float32", "float64"]), width)
     return b.op("HistogramFixedWidth", x, b.given([0, bins * width], x.dtype), b.const(bins), exact=True)
+
+
+@recipe("LevelEdges", JUMPS)
+def level_edges(b, _):
+    """Numbers that lie halfway between two levels."""
+    low, high, bits = b.choice([-6.0, -1.0, 0.0]), float(b.rng.uniform(0.5, 6)), b.between(2, 10)
+    x = b.fresh([40], "float32", lambda shape, _: (b.rng.integers(-20, 20, shape) + 0.5) * (high - low) / (2**bits - 1))
+    return b.op("FakeQuantWithMinMaxVars", x, b.given(low, x.dtype), b.given(high, x.dtype), num_bits=bits, exact=True)

@@ -90,10 +90,14 @@ class Pinner {
     return result;
   }
 
-  /** p == p ? p : NaN. Barriers are gone by the time that machine code is made, and this is not. */
+  /**
+   * p == 0 ? p + p : p. Barriers are gone by the time that machine code is made, and so is a test for NaN where p comes
+   * from an integer. This stays.
+   */
   private rounded(product: Value): Value {
     this.after(product);
-    return this.hlo.select(this.hlo.compare(product, "EQ", product), product, Number.NaN);
+    const { hlo } = this;
+    return hlo.select(hlo.compare(product, "EQ", 0), hlo.add(product, product), product);
   }
 
   private after({ op, block }: Value): Rewriter {
