@@ -261,3 +261,71 @@ test("a file in another format is named, and the other models still compile", as
     undefined,
   ]);
 });
+
+const library = (...functions) => `library { ${functions.map((it) => `function { ${it} }`).join(" ")} }`;
+const inFunction = (text) => text.replace(/^node/, "node_def");
+const SCALAR = { dtype: type("FLOAT"), shape: "shape {}" };
+
+test("what the importer refuses is reported with all the other blockers", async () => {
+  const text = graph(
+    input("x", [3]),
+    node("count", "VariableV2", [], { ...SCALAR, dtype: type("INT32") }),
+    node("next", "CountUpTo", ["count"], { T: type("INT32"), limit: "i: 5" }),
+    node("own", "keeper", ["x"], {}),
+    node("any", "generic", ["x"]),
+    node("distinct", "Unique", ["x"]),
+    node("mine", "MyOp", ["x"]),
+    library(
+      `signature { name: "keeper" input_arg { name: "a" type: DT_FLOAT } output_arg { name: "b" type: DT_FLOAT } }
+      ${inFunction(node("handle", "VarHandleOp", [], SCALAR))}
+      ${inFunction(node("read", "ReadVariableOp", ["handle:resource:0"], { dtype: type("FLOAT") }))}
+      ${inFunction(node("inner", "OtherOp", ["read:value:0"]))}
+      ret { key: "b" value: "inner:y:0" }`,
+      `signature { name: "generic" input_arg { name: "a" type_attr: "T" } output_arg { name: "b" type_attr: "T" }
+        attr { name: "T" type: "type" } }
+      ret { key: "b" value: "a" }`,
+    ),
+  );
+  expect(causes(await diagnosticsOf("m.pbtxt", text)).sort()).toEqual([
+    "custom-op inner",
+    "custom-op mine",
+    "data-dependent-shape distinct",
+    "generic-function generic",
+    "no-lowering next",
+    "variable-use handle",
+  ]);
+});
+
+test.each([
+  ["every placeholder that is not fed", "", ["unfed-placeholder b", "unfed-placeholder c"]],
+  ["a sparse input", `inputs { key: "s" value { coo_sparse { values_tensor_name: "b:0" } } }`, ["unsupported-type"]],
+])("%s is named, beside the blockers after it", async (_, more, expected) => {
+  const nodes = graph(
+    ["a", "b", "c"].map((name) => input(name, [3])),
+    node("sum", "AddN", ["a", "b", "c"], { T: type("FLOAT"), N: "i: 3" }),
+    node("mine", "MyOp", ["sum"]),
+  );
+  const ports = `inputs { key: "a" value { name: "a:0" } } ${more} outputs { key: "y" value { name: "mine:0" } }`;
+  const signature = `signature_def { key: "serving_default" value { ${ports} } }`;
+  sandbox.write({
+    "m/saved_model.pbtxt": `meta_graphs { meta_info_def { tags: "serve" } graph_def { ${nodes} } ${signature} }`,
+  });
+  const [{ diagnostics }] = (await sandbox.json(["compile", "m", "-o", "out"])).jobs;
+  expect(causes(diagnostics).sort()).toEqual(["custom-op mine", ...expected]);
+});
+
+test("a size that is computed through floats is mended by fixed shapes", async () => {
+  const cast = (name, from, SrcT, DstT) => node(name, "Cast", [from], { SrcT: type(SrcT), DstT: type(DstT) });
+  const text = graph(
+    input("x", [-1]),
+    node("shape", "Shape", ["x"]),
+    cast("real", "shape", "INT32", "FLOAT"),
+    node("root", "Sqrt", ["real"]),
+    cast("side", "root", "FLOAT", "INT32"),
+    constant("one", "FLOAT", [], [1]),
+    node("y", "Fill", ["side", "one"]),
+  );
+  const [error] = await diagnosticsOf("m.pbtxt", text);
+  expect(error.message).toContain("depends on dimension 0 of input `x`");
+  await paste("m.pbtxt", error);
+});

@@ -1,6 +1,6 @@
 /** Where the compiled part of a graph begins and ends: its signature, or the tensors that the user names. */
 
-import { refuse } from "./errors.ts";
+import { type Findings, goingOn, refuse } from "./errors.ts";
 import { type GraphDef, type Node, producerOf } from "./graph/graph-def.ts";
 import { isVariable } from "./graph/references.ts";
 import type { Model, Port, SignatureDef } from "./model.ts";
@@ -34,7 +34,11 @@ function portOf(tensor: string, shape?: Port["shape"]): Port {
   return { name: tensor.replace(/:0$/, ""), tensor: tensorName(tensor), shape };
 }
 
-export function boundaryOf(model: Model, { signature, feeds = [], outputs }: BoundaryOptions): Boundary {
+export function boundaryOf(
+  model: Model,
+  { signature, feeds = [], outputs }: BoundaryOptions,
+  findings?: Findings,
+): Boundary {
   const { graph } = model;
   const own = ownBoundary(model, signature, outputs !== undefined);
   const find = (ports: readonly Port[], name: string): Port | undefined =>
@@ -66,17 +70,13 @@ export function boundaryOf(model: Model, { signature, feeds = [], outputs }: Bou
   }
   const results =
     outputs?.map((name) => find(own.outputs, name) ?? inGraph(name, "--outputs", own.outputs)) ?? own.outputs;
-  const composite = [...inputs, ...results].find(({ tensor }) => !tensor);
-  if (composite) {
-    refuse(
-      "unsupported-type",
-      "unsupported",
-      `the signature's '${composite.name}' is a sparse or ragged tensor`,
-      "Export a signature of dense tensors.",
-    );
+  for (const { name } of [...inputs, ...results].filter(({ tensor }) => !tensor)) {
+    const message = `the signature's '${name}' is a sparse or ragged tensor`;
+    goingOn(findings, () => refuse("unsupported-type", "unsupported", message, "Export a signature of dense tensors."));
   }
   if (!results.length) refuse("no-entry", "input", "the graph has no outputs", "Name them with --outputs.");
-  return { inputs, outputs: results, isCut };
+  const isDense = ({ tensor }: Port): boolean => tensor !== "";
+  return { inputs: inputs.filter(isDense), outputs: results.filter(isDense), isCut };
 }
 
 function ownBoundary({ graph, signatures }: Model, name: string | undefined, hasOutputs: boolean): SignatureDef {

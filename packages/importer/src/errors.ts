@@ -1,4 +1,4 @@
-import { DiagnosticError, type Fault, type Location, UNKNOWN_LOCATION } from "@passmill/ir";
+import { type Diagnostic, DiagnosticError, type Fault, type Location, UNKNOWN_LOCATION } from "@passmill/ir";
 
 export const EXPORT_AGAIN = "Copy or export the model again.";
 
@@ -13,4 +13,18 @@ export function refuse(code: string, fault: Fault, message: string, remedy: stri
 
 export function corrupt(message: string, node?: string): never {
   return refuse("corrupt-file", "input", message, EXPORT_AGAIN, node);
+}
+
+/** Where an import that only looks for blockers collects its own. Undefined in one that ends at the first. */
+export type Findings = Diagnostic[] | undefined;
+
+/** What `action` gives, or undefined once its refusal is among the findings. */
+export function goingOn<T>(findings: Findings, action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (!findings || !(error instanceof DiagnosticError)) throw error;
+    findings.push(...error.diagnostics);
+    return undefined;
+  }
 }

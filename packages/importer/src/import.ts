@@ -24,7 +24,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { type BoundaryOptions, boundaryOf, isPlaceholder, tensorName } from "./boundary.ts";
-import { corrupt, nodeLocation, refuse } from "./errors.ts";
+import { corrupt, type Findings, goingOn, nodeLocation, refuse } from "./errors.ts";
 import { buildBody } from "./graph/body.ts";
 import { declareFunctions } from "./graph/functions.ts";
 import { type Node, producerOf } from "./graph/graph-def.ts";
@@ -36,10 +36,15 @@ import type { Model, Port } from "./model.ts";
 /** On an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
 const TENSOR = "passmill.tensor";
 
-/** The module, and its functions' bodies still to be loaded. Only what the outputs depend on is decoded. */
-export function importModel(model: Model, options: BoundaryOptions): [Operation, DeferredBody[]] {
+/**
+ * The module, and its functions' bodies still to be loaded. Only what the outputs depend on is decoded. With `findings`
+ * it goes on past what it refuses, and the module is good only for finding more blockers.
+ */
+export function importModel(model: Model, options: BoundaryOptions, findings?: Findings): [Operation, DeferredBody[]] {
   const { graph } = model;
-  const boundary = boundaryOf(model, options);
+  const boundary = boundaryOf(model, options, findings);
+  // The parts of a sparse or ragged input are placeholders, which its own refusal accounts for.
+  const isWhole = !findings?.length;
   const templates = new Templates(graph);
   const outputs = boundary.outputs.map(({ tensor }) => tensor);
   const fed = new Set(boundary.inputs.map(({ tensor }) => tensor));
@@ -49,17 +54,13 @@ export function importModel(model: Model, options: BoundaryOptions): [Operation,
     outputs,
     (input) => fed.has(tensorName(input)) && needed.add(tensorName(input)).size > 0,
   );
-  const unfed = reached.find(isPlaceholder);
-  if (unfed) {
-    const remedy = `Pass --inputs ${unfed.name}:0, or give it a value with --bind ${unfed.name}=VALUE.`;
-    refuse(
-      "unfed-placeholder",
-      "input",
-      "the outputs depend on a placeholder that is not an input",
-      remedy,
-      unfed.name,
-    );
-  }
+  const standIns = reached.filter(isPlaceholder).map((node): Port => {
+    const { name } = node;
+    const remedy = `Pass --inputs ${name}:0, or give it a value with --bind ${name}=VALUE.`;
+    const message = "the outputs depend on a placeholder that is not an input";
+    if (isWhole) goingOn(findings, () => refuse("unfed-placeholder", "input", message, remedy, name));
+    return { name, tensor: tensorName(name), shape: graph.shapeAttribute(node) };
+  });
 
   const module = createModule();
   module.setAttribute("tf_saved_model.semantics", UNIT);
@@ -67,8 +68,15 @@ export function importModel(model: Model, options: BoundaryOptions): [Operation,
   const given = new Map<string, Value>();
   const arg_attrs: DictionaryAttr[] = [];
   const named = new Set(options.feeds?.flatMap(({ name }) => [name, tensorName(name)]));
-  for (const port of boundary.inputs) {
-    if (boundary.isCut && !needed.has(port.tensor) && !named.has(port.name) && !named.has(port.tensor)) continue;
+  for (const port of [...boundary.inputs, ...standIns]) {
+    if (
+      boundary.isCut &&
+      !standIns.includes(port) &&
+      !needed.has(port.tensor) &&
+      !named.has(port.name) &&
+      !named.has(port.tensor)
+    )
+      continue;
     const node = graph.nodes.get(producerOf(port.tensor)) ?? corrupt(`the input '${port.tensor}' names no node`);
     const type = templates.of(node).types[Number(port.tensor.split(":")[1])];
     if (type?.kind !== "tensor")
@@ -77,9 +85,9 @@ export function importModel(model: Model, options: BoundaryOptions): [Operation,
     arg_attrs.push(pathOf(port).with(TENSOR, stringAttr(port.tensor)));
   }
 
-  const nodes = reached.filter((node) => !isVariable(node));
+  const nodes = reached.filter((node) => !isVariable(node) && !isPlaceholder(node));
   const called = nodes.flatMap((node) => graph.referencesOf(node));
-  const callees = declareFunctions(graph, templates, called);
+  const callees = declareFunctions(graph, templates, called, findings);
   const taken = new Set(callees.map(({ fn }) => fn.attributes.string("sym_name")));
   const freeName = (name: string): string => {
     if (taken.has(name)) return freeName(`${name}_`);
@@ -89,7 +97,7 @@ export function importModel(model: Model, options: BoundaryOptions): [Operation,
   const entryName = freeName("main");
   const references = new Map<Value, Type>();
   const rewriter = new Rewriter().atEnd(module.body);
-  for (const [key, aliases] of variablesAmong(model, reached)) {
+  for (const [key, aliases] of variablesAmong(model, reached, findings)) {
     const [node] = aliases;
     const { type, value } = savedVariable(model, aliases);
     const sym_name = freeName(key);
@@ -101,7 +109,14 @@ export function importModel(model: Model, options: BoundaryOptions): [Operation,
     if (isReferenceVariable(node.op)) references.set(handle, type.element);
   }
 
-  const plan = { nodes, given: (input: string) => given.get(tensorName(input)), references, outputs, controls: [] };
+  const plan = {
+    nodes,
+    given: (input: string) => given.get(tensorName(input)),
+    references,
+    outputs,
+    controls: [],
+    findings,
+  };
   const values = buildBody(block, templates, plan);
   rewriter.location = module.location;
   rewriter.atEnd(block).create(func.Return, { values });
@@ -129,7 +144,11 @@ function pathOf({ name }: Port): DictionaryAttr {
 }
 
 /** The variables that `reached` uses, by their shared names, each with its nodes. */
-function variablesAmong({ graph, initializers }: Model, reached: readonly Node[]): Map<string, Node[]> {
+function variablesAmong(
+  { graph, initializers }: Model,
+  reached: readonly Node[],
+  findings: Findings,
+): Map<string, Node[]> {
   const keyOf = (node: Node): string => {
     const [container, name] = ["container", "shared_name"]
       .map((key) => graph.attribute(node, key))
@@ -141,18 +160,11 @@ function variablesAmong({ graph, initializers }: Model, reached: readonly Node[]
     const key = keyOf(node);
     variables.set(key, [...(variables.get(key) ?? []), node]);
   }
-  const initialized = reachedInOrder(graph.nodes, initializers, () => false).find(
-    (node) => isVariable(node) && variables.has(keyOf(node)),
-  );
-  if (initialized) {
+  for (const node of reachedInOrder(graph.nodes, initializers, () => false)) {
+    if (!isVariable(node) || !variables.has(keyOf(node))) continue;
+    const message = "the model's initializer may change a variable after it is restored";
     const remedy = "Run the initializer, and save the model again without it.";
-    refuse(
-      "initializer",
-      "unsupported",
-      "the model's initializer may change a variable after it is restored",
-      remedy,
-      initialized.name,
-    );
+    goingOn(findings, () => refuse("initializer", "unsupported", message, remedy, node.name));
   }
   return variables;
 }

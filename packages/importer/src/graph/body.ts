@@ -13,7 +13,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { corrupt, nodeLocation, refuse } from "../errors.ts";
+import { corrupt, type Findings, goingOn, nodeLocation, refuse } from "../errors.ts";
 import { ExecutorGraph, isControlFlow } from "./executor.ts";
 import { type Node, producerOf } from "./graph-def.ts";
 import { isNextIteration } from "./order.ts";
@@ -30,6 +30,7 @@ export interface BodyPlan {
   readonly outputs: readonly string[];
   /** The nodes that must run besides. */
   readonly controls: readonly string[];
+  readonly findings: Findings;
 }
 
 /** Fills `block`, short of its terminator, and returns the outputs. */
@@ -99,8 +100,10 @@ class BodyBuilder {
     const operands = references.size
       ? inputs.map((input, i) => (template.references?.[i] ? input : this.read(input)))
       : inputs;
-    if (references.size && operands.some((operand) => references.has(operand)))
-      return useReferences(rewriter, node, template, operands);
+    if (references.size && operands.some((operand) => references.has(operand))) {
+      const results = goingOn(this.plan.findings, () => useReferences(rewriter, node, template, operands));
+      if (results) return results;
+    }
     if (node.op === "PlaceholderWithDefault") return operands;
     // A quarter of a graph's nodes are small constants, and most repeat an earlier one.
     const isShared = (definition.traits & Trait.Constant) > 0 && !this.executor;

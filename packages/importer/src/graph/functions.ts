@@ -4,6 +4,8 @@ import { func } from "@passmill/dialects";
 import {
   Block,
   type DeferredBody,
+  type FunctionType,
+  f32,
   functionType,
   Operation,
   Region,
@@ -12,7 +14,7 @@ import {
   type Type,
   tensorType,
 } from "@passmill/ir";
-import { corrupt, nodeLocation, refuse } from "../errors.ts";
+import { corrupt, type Findings, goingOn, nodeLocation, refuse } from "../errors.ts";
 import { elementType } from "../proto/dtypes.ts";
 import { buildBody } from "./body.ts";
 import type { FunctionDef, GraphDef } from "./graph-def.ts";
@@ -21,7 +23,12 @@ import type { Argument } from "./signatures.ts";
 import type { Templates } from "./templates.ts";
 
 /** Declares the functions that `names` reach. A body is decoded when it is loaded, by the thread that owns it. */
-export function declareFunctions(graph: GraphDef, templates: Templates, names: Iterable<string>): DeferredBody[] {
+export function declareFunctions(
+  graph: GraphDef,
+  templates: Templates,
+  names: Iterable<string>,
+  findings: Findings,
+): DeferredBody[] {
   const reached = new Set(names);
   const bodies: DeferredBody[] = [];
   for (const name of reached) {
@@ -29,13 +36,20 @@ export function declareFunctions(graph: GraphDef, templates: Templates, names: I
     const { size, references } = graph.skim(definition);
     for (const reference of references) reached.add(reference);
     const { inputs, outputs } = definition.signature;
-    const function_type = functionType(
-      inputs.map((it) => typeOf(it, name)),
-      outputs.map((it) => typeOf(it, name)),
-    );
+    const typed = (type: typeof typeOf): FunctionType =>
+      functionType(
+        inputs.map((it) => type(it, name)),
+        outputs.map((it) => type(it, name)),
+      );
+    const known = goingOn(findings, () => typed(typeOf));
+    const function_type = known ?? typed(() => tensorType(undefined, f32));
     const { attributes } = func.func.encode({ sym_name: name, function_type, sym_visibility: "private" });
     const fn = new Operation(func.func, [], [], attributes, nodeLocation(name), [new Region()]);
-    bodies.push({ fn, size, references, load: () => load(graph, templates, definition, fn) });
+    // A function that is refused stays a declaration.
+    const fill = (): void => {
+      if (known) goingOn(findings, () => fn.regions[0].append(bodyOf(graph, templates, definition, fn, findings)));
+    };
+    bodies.push({ fn, size, references, load: fill });
   }
   return bodies;
 }
@@ -46,10 +60,16 @@ function typeOf({ type, count }: Argument, fn: string): Type {
   return refuse("generic-function", "unsupported", "a function leaves its arguments' types to its caller", remedy, fn);
 }
 
-function load(graph: GraphDef, templates: Templates, definition: FunctionDef, fn: Operation): void {
+function bodyOf(
+  graph: GraphDef,
+  templates: Templates,
+  definition: FunctionDef,
+  fn: Operation,
+  findings: Findings,
+): Block {
   const { nodes, returns, controls } = graph.body(definition);
   const { inputs, results } = signatureOf(fn);
-  const block = fn.regions[0].append(new Block(inputs));
+  const block = new Block(inputs);
   const args = new Map(definition.signature.inputs.map(({ name }, i) => [name, block.arguments[i]]));
   const outputs = definition.signature.outputs.map(
     ({ name }) => returns.get(name) ?? corrupt(`a function does not return its output '${name}'`, definition.name),
@@ -60,12 +80,20 @@ function load(graph: GraphDef, templates: Templates, definition: FunctionDef, fn
     controls.push(node.name);
     if (node.op === "VarHandleOp") {
       const remedy = "Create the variable outside the tf.function, and export the model again.";
-      refuse("variable-use", "unsupported", "a function makes or looks up a variable of its own", remedy, node.name);
+      const message = "a function makes or looks up a variable of its own";
+      goingOn(findings, () => refuse("variable-use", "unsupported", message, remedy, node.name));
     }
   }
   const reached = reachedInOrder(nodes, [...outputs, ...controls], (input) => args.has(input));
-  const values = buildBody(block, templates, { nodes: reached, given: (input) => args.get(input), outputs, controls });
+  const values = buildBody(block, templates, {
+    nodes: reached,
+    given: (input) => args.get(input),
+    outputs,
+    controls,
+    findings,
+  });
   const rewriter = new Rewriter().atEnd(block);
   rewriter.location = fn.location;
   rewriter.create(func.Return, { values: values.map((value, i) => rewriter.cast("tf", value, results[i])) });
+  return block;
 }

@@ -5,6 +5,7 @@ import {
   type Diagnostic,
   DiagnosticError,
   isPublic,
+  type Operation,
   symbolName,
   UnscalableWeight,
   verify,
@@ -26,7 +27,7 @@ import { packContainer } from "../record/container.ts";
 import { JOURNAL, type JournalHeader } from "../record/journal-format.ts";
 import { Recorder } from "../record/recorder.ts";
 import { packResult, type Segment } from "../record/result.ts";
-import { diagnose } from "./diagnosis.ts";
+import { diagnose, diagnoseImport } from "./diagnosis.ts";
 import { Input } from "./input.ts";
 import {
   assemble,
@@ -100,7 +101,7 @@ class Job {
     try {
       const start = performance.now();
       const steps = stepsFor(this.task.options, this.readsFilters);
-      const program = new Program(this.input.read(), ALONE);
+      const program = new Program(await this.read(), ALONE);
       const share = this.runShare(program, steps, start);
       if (share.failedStep !== undefined && share.diagnostics.some(({ fault }) => fault === "internal")) {
         const outcome = this.conclude(program, [share]);
@@ -172,11 +173,21 @@ class Job {
     }
   }
 
+  private async read(): Promise<Operation> {
+    try {
+      return this.input.read();
+    } catch (error) {
+      if (!(error instanceof DiagnosticError) || !this.input.isGraph) throw error;
+      throw new DiagnosticError(await diagnoseImport(this.task, this.input, error.diagnostics));
+    }
+  }
+
   private runShare(program: Program, steps: readonly Step[], readingFrom: number): Share {
     const { options } = this.task;
-    // Shape inference checks every op against its shape rule, so the standard pipeline need not do that twice.
+    // Shape inference checks only the ops whose types it refines. In an imported graph that is all of them.
     const isCustom = options.pipeline !== undefined;
-    const errors = verify(program.module, { shapes: isCustom, elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
+    const shapes = isCustom || !this.input.isGraph;
+    const errors = verify(program.module, { shapes, elsewhere: (fn) => program.isElsewhere(symbolName(fn)) });
     if (errors.length) throw new DiagnosticError(errors);
     program.shed();
     const recorder = new Recorder(this.thread, options.record);

@@ -1,15 +1,17 @@
 /** What a failed job tells its user: every blocker, and the flags that cut them off if there are any. */
 
-import { type Diagnostic, type Operation, UNKNOWN_LOCATION } from "@passmill/ir";
+import { type Diagnostic, DiagnosticError, nodeName, type Operation, UNKNOWN_LOCATION, verify } from "@passmill/ir";
 import {
   allBlockers,
   type Cut,
   commandText,
   compilePipeline,
   type Failure,
+  failureOf,
   findCut,
   inputText,
   namingCustomOps,
+  Program,
   parseInputs,
   withoutCut,
 } from "@passmill/passes";
@@ -27,16 +29,48 @@ export async function diagnose(
   failure: Failure,
   entry: Operation | undefined,
 ): Promise<Diagnostic[]> {
-  const steps = compilePipeline(task.options);
-  const { isTensorFlowOp } = await import("@passmill/importer");
-  const blockers = allBlockers(() => input.read(), steps, failure).map((it) => namingCustomOps(it, isTensorFlowOp));
+  const blockers = await blockersAfter(task, () => input.read(), failure);
   const errors = entry ? await withNeededSizes(task, entry, blockers) : blockers;
   // What another flag mends needs no cut.
   const obstacles = errors.filter(({ flags }) => !flags);
   const mayCut = input.isGraph && obstacles.length > 0 && obstacles.every(({ fault }) => fault === "unsupported");
-  const cut = mayCut ? findCut(input.read(), steps, obstacles) : undefined;
+  const cut = mayCut ? findCut(input.read(), compilePipeline(task.options), obstacles) : undefined;
   const note = cut && (await offer(task, cut));
   return note ? [...errors, note] : errors.map(withoutCut);
+}
+
+async function blockersAfter(task: CompileTask, read: () => Operation, failure: Failure): Promise<Diagnostic[]> {
+  const { isTensorFlowOp } = await import("@passmill/importer");
+  return allBlockers(read, compilePipeline(task.options), failure).map((it) => namingCustomOps(it, isTensorFlowOp));
+}
+
+/** What the passes say of the gaps that the importer has left. */
+const OF_GAPS: readonly string[] = ["missing-function", "unknown-variable", "variable-use", "variable-escapes"];
+
+/** For a graph that the importer refused with `first`: all that it refuses, and what the passes refuse in the rest. */
+export async function diagnoseImport(
+  task: CompileTask,
+  input: Input,
+  first: readonly Diagnostic[],
+): Promise<readonly Diagnostic[]> {
+  const findings: Diagnostic[] = [];
+  let program: Program;
+  try {
+    program = new Program(input.read(findings));
+  } catch (error) {
+    if (error instanceof DiagnosticError) return [...findings, ...error.diagnostics];
+    throw error;
+  }
+  if (!findings.length) return first;
+  const nodes = new Set(findings.map(({ location }) => nodeName(location)));
+  // Passes rely on a module that verifies.
+  const broken = verify(program.module, { shapes: false }).filter(({ location }) => !nodes.has(nodeName(location)));
+  const isWorthRunning = task.options.pipeline === undefined && !broken.length;
+  const failure = isWorthRunning ? failureOf(program, compilePipeline(task.options)) : undefined;
+  const later = failure ? await blockersAfter(task, () => input.read([]), failure) : [];
+  const isOwn = ({ fault, code, location }: Diagnostic): boolean =>
+    fault === "unsupported" && !OF_GAPS.includes(code) && !nodes.has(nodeName(location));
+  return [...findings, ...later.filter(isOwn).map(withoutCut)];
 }
 
 /** The note that gives the cut's flags, if a trial shows that the model compiles with them. */

@@ -26,7 +26,7 @@ export class Input {
   readonly files: ModelFiles;
   private source: Source | undefined;
   /** Set for a SavedModel or a GraphDef. */
-  private importGraph: (() => [Operation, DeferredBody[]]) | undefined;
+  private importGraph: ((findings?: Diagnostic[]) => [Operation, DeferredBody[]]) | undefined;
 
   constructor(private readonly task: CompileTask) {
     this.files = new ModelFiles(task.path, task.label);
@@ -45,7 +45,7 @@ export class Input {
         ...parseBindings(bind).map(({ name }) => ({ name, hasShape: false })),
       ];
       const boundary = { signature, feeds, outputs: outputs === undefined ? undefined : splitList(outputs) };
-      this.importGraph = () => importModel(model, boundary);
+      this.importGraph = (findings) => importModel(model, boundary, findings);
     } catch (error) {
       if (!(error instanceof DiagnosticError)) throw error;
       this.importGraph = () => {
@@ -59,10 +59,10 @@ export class Input {
     return this.importGraph !== undefined;
   }
 
-  /** A new module each time. */
-  read(): Operation {
+  /** A new module each time. With `findings`, a graph is read past what the importer refuses: see `importModel`. */
+  read(findings?: Diagnostic[]): Operation {
     if (!this.importGraph) return parseModule(this.text(), PARSING);
-    const [module, bodies] = this.importGraph();
+    const [module, bodies] = this.importGraph(findings);
     for (const body of bodies) body.load();
     return module;
   }

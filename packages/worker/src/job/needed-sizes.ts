@@ -1,6 +1,14 @@
 /** For refusals that could not trace an unknown size themselves: finds by trial which inputs' dimensions settle it. */
 
-import { type Diagnostic, DYNAMIC, type Operation, shapeOf, signatureAttributes, signatureOf } from "@passmill/ir";
+import {
+  type Diagnostic,
+  DYNAMIC,
+  locationText,
+  type Operation,
+  shapeOf,
+  signatureAttributes,
+  signatureOf,
+} from "@passmill/ir";
 import { commandText, inputNames, inputText } from "@passmill/passes";
 import type { CompileTask } from "../compile-task.ts";
 import { errorsWith } from "./trial.ts";
@@ -12,6 +20,8 @@ interface Dimension {
 }
 
 const OF_SIZES: readonly string[] = ["unknown-dimension", "unknown-rank", "unknown-element-shape", "unbounded-list"];
+/** These come from data, or else from sizes that only fixed shapes let be computed or compared. */
+const MAYBE_OF_SIZES: readonly string[] = ["data-dependent-shape", "ragged-elements"];
 /** The second is for models whose windows need room. */
 const EXAMPLE_SIZES: readonly number[] = [1, 256];
 /** Each costs a compile. Of more than these, all are asked for. */
@@ -22,14 +32,17 @@ export async function withNeededSizes(
   entry: Operation,
   errors: readonly Diagnostic[],
 ): Promise<readonly Diagnostic[]> {
-  const isOpen = ({ code, flags }: Diagnostic): boolean => !flags && OF_SIZES.includes(code);
   let needed = unknownDimensions(entry);
-  if (!needed.length || !errors.some(isOpen)) return errors;
-  const settles = async (dimensions: readonly Dimension[], size: number): Promise<boolean> => {
-    const inputs = `${task.options.inputs ?? ""},${inputsText(dimensions, size)}`;
-    const left = await errorsWith(task, { ...task.options, inputs });
-    return left.every((error) => error.fault === "unsupported" && !isOpen(error));
-  };
+  if (!needed.length) return errors;
+  const leftWith = (dimensions: readonly Dimension[], size: number): Promise<readonly Diagnostic[]> =>
+    errorsWith(task, { ...task.options, inputs: `${task.options.inputs ?? ""},${inputsText(dimensions, size)}` });
+  const doubtful = new Set(errors.filter(({ code, flags }) => !flags && MAYBE_OF_SIZES.includes(code)).map(placeOf));
+  if (doubtful.size) for (const error of await leftWith(needed, EXAMPLE_SIZES[1])) doubtful.delete(placeOf(error));
+  const isOpen = (error: Diagnostic): boolean =>
+    !error.flags && (OF_SIZES.includes(error.code) || doubtful.has(placeOf(error)));
+  if (!errors.some(isOpen)) return errors;
+  const settles = async (dimensions: readonly Dimension[], size: number): Promise<boolean> =>
+    (await leftWith(dimensions, size)).every((error) => error.fault === "unsupported" && !isOpen(error));
   for (const size of EXAMPLE_SIZES) {
     if (!(await settles(needed, size))) continue;
     for (const dimension of needed.length <= MAX_NARROWED ? needed : []) {
@@ -45,6 +58,10 @@ export async function withNeededSizes(
     );
   }
   return errors;
+}
+
+function placeOf({ location }: Diagnostic): string {
+  return locationText(location);
 }
 
 function unknownDimensions(entry: Operation): Dimension[] {

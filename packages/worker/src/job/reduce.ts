@@ -139,7 +139,7 @@ function oracleFor(options: CompileOptions, isTensorFlowOp: (name: string) => bo
   const isCustom = options.pipeline !== undefined;
   const errorsOf = (read: () => Operation): readonly Diagnostic[] => {
     const program = new Program(read());
-    const broken = verify(program.module, { shapes: isCustom });
+    const broken = verify(program.module);
     if (broken.length) return broken;
     const failure = failureOf(program, steps, 0, { verifyEach: isCustom || process.env.PASSMILL_DEBUG !== undefined });
     if (failure && (isCustom || failure.errors.some(({ fault }) => fault === "internal"))) return failure.errors;
