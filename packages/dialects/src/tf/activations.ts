@@ -1,6 +1,17 @@
 /** Clamps, activation functions, and the gradients of elementwise functions. */
 
-import { attr, CONSTANTS, defineOp, i32, type Operation, type Rewriter, roundFloat, type Value } from "@passmill/ir";
+import {
+  attr,
+  CONSTANTS,
+  constantOf,
+  defineOp,
+  i32,
+  isStatic,
+  type Operation,
+  type Rewriter,
+  roundFloat,
+  type Value,
+} from "@passmill/ir";
 import { absorbs } from "./broadcast.ts";
 import { foldElements, isSplatOf, larger, smaller } from "./element-folding.ts";
 import { INEXACT, Kind, NUMBER, REAL } from "./element-kinds.ts";
@@ -27,6 +38,17 @@ function toRelu6(op: Operation, rewriter: Rewriter): boolean {
   return least !== undefined && isBound(least, 6) && respell(op, rewriter, Relu6, { x: least.x });
 }
 
+/** min(max(x, a), b) = b where b <= a, which is how `tf.math.bincount` fixes its length. A float might be NaN. */
+function toUpperBound(op: Operation, rewriter: Rewriter): boolean {
+  const [bound, other] = constantOf(op.operands[0]) ? op.operands : op.operands.toReversed();
+  if (bound.element.kind !== "integer" || bound.type !== op.result.type || !isStatic(bound.shape)) return false;
+  const numberIn = (x: Value): number => constantOf(x)?.splatNumber() ?? Number.NaN;
+  const isAbove = (x: Value): boolean => Number.isSafeInteger(numberIn(x)) && numberIn(x) >= numberIn(bound);
+  if (!Maximum.is(other.op) || !other.op?.operands.some(isAbove)) return false;
+  rewriter.replace(op, [bound]);
+  return true;
+}
+
 export const Maximum = binary("Maximum", REAL, {
   int: larger,
   float: (x, y) => Math.max(x, y),
@@ -37,6 +59,7 @@ export const Minimum = binary("Minimum", REAL, {
   int: smaller,
   float: (x, y) => Math.min(x, y),
   commutative: true,
+  simplify: toUpperBound,
 });
 
 /**

@@ -2,6 +2,7 @@
 
 import { attr, DYNAMIC, defineOp, invalid, type Knowledge, type Shape, type Type, type Value } from "@passmill/ir";
 import { scalarConstant } from "./core.ts";
+import { sharedElement } from "./index-operands.ts";
 import { requireRank } from "./operands.ts";
 import { agreedShape, agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
 import { respell } from "./respell.ts";
@@ -132,6 +133,7 @@ export const MatrixBandPart = defineOp("tf.MatrixBandPart", {
   operands: ["input", "num_lower", "num_upper"],
   infer({ input, num_lower, num_upper }) {
     const shape = requireRankAtLeast(input, 2, "input");
+    sharedElement([num_lower, num_upper]);
     requireRank(num_lower, 0, "num_lower");
     requireRank(num_upper, 0, "num_upper");
     return shapedAs(input, shape);

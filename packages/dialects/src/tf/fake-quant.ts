@@ -1,6 +1,8 @@
 /** Simulated quantization: floats rounded to the values that a few bits can hold. */
 
 import { attr, DYNAMIC, defineOp, f32, invalid, type Type, type Value } from "@passmill/ir";
+import { elementAmong, Kind } from "./element-kinds.ts";
+import { sharedElement } from "./index-operands.ts";
 import { requireRank } from "./operands.ts";
 import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
 import { respell } from "./respell.ts";
@@ -73,8 +75,23 @@ export const FakeQuantWithMinMaxVarsPerChannelGradient = gradientWithVariables(
   true,
 );
 
+interface RoundTrip {
+  readonly input: Value;
+  readonly input_min: Value | number;
+  readonly input_max: Value | number;
+  readonly range_given?: boolean;
+  readonly axis?: number;
+}
+
 /** An `axis` of -1 means one range for the whole tensor. */
-function roundTripRule({ input, axis = -1 }: { input: Value; axis?: number }): Type {
+function roundTripRule(view: RoundTrip): Type {
+  const { input, input_min, input_max, range_given, axis = -1 } = view;
+  elementAmong(input, Kind.Float, "input");
+  for (const bound of [input_min, input_max]) {
+    if (typeof bound === "number" || range_given === false) continue;
+    sharedElement([input, bound]);
+    requireRank(bound, axis === -1 ? 0 : 1, "its range");
+  }
   if (axis < -1) invalid(`has axis ${axis}`);
   return shapedAs(input, requireRankAtLeast(input, axis + 1, "input"));
 }

@@ -38,6 +38,7 @@ export * from "./random.ts";
 export * from "./ranking.ts";
 export { agreedShape } from "./ranks.ts";
 export * from "./rearrangement.ts";
+export * from "./recurrent.ts";
 export * from "./reductions.ts";
 export * from "./replicas.ts";
 export * from "./reshape.ts";

@@ -9,11 +9,13 @@ import {
   i32,
   i64,
   invalid,
+  isStatic,
   type Knowledge,
   meetShapes,
   meetTypes,
   type Operation,
   type Shape,
+  sameShape,
   shapeOf,
   type Type,
   tensorType,
@@ -193,3 +195,13 @@ export const TensorListLength = defineOp("tf.TensorListLength", {
 
 /** Its result is the scalar -1 for a list that was made with an unknown rank, whatever its elements turn out to be. */
 export const TensorListElementShape = defineOp("tf.TensorListElementShape", { operands: ["input_handle"] });
+
+/** Passmill's own: `rows`, which are about to join those of `buffer`, and must have their shape. */
+export const _SameRows = defineOp("tf._SameRows", {
+  operands: ["rows", "buffer"],
+  infer: ({ rows }) => rows.type,
+  fold: ({ rows, buffer }) => {
+    const [own, held] = [rows, buffer].map(({ shape }) => shape?.slice(1));
+    return isStatic(own) && sameShape(own, held) ? rows : undefined;
+  },
+});

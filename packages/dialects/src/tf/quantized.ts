@@ -1,4 +1,4 @@
-/** Ops on quantized integer types. They are read and checked, and have no lowering: HLO tensors hold plain numbers. */
+/** Ops on quantized integer types. The uniform ones are read and checked, and have no lowering. */
 
 import { type AttributeCodec, attr, defineOp, type Operation, tensorType, type Value } from "@passmill/ir";
 import { requireRank } from "./operands.ts";

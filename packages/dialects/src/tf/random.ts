@@ -16,6 +16,7 @@ import {
   ui64,
   type Value,
 } from "@passmill/ir";
+import { requireIntegers } from "./index-operands.ts";
 import { knownShape, knownSize, requireRank } from "./operands.ts";
 import { withoutRef } from "./types.ts";
 import { updates } from "./variables.ts";
@@ -60,8 +61,15 @@ function checkSeed({ seed: { shape } }: { readonly seed: Value }): void {
   if (!compatibleShapes(shape, [2])) invalid(`needs a seed of two integers, but got ${shapeText(shape)}`);
 }
 
+function checkKey({ key, counter }: { key: Value; counter: Value }): void {
+  for (const [name, value] of Object.entries({ key, counter })) {
+    requireIntegers(name, value);
+    if (requireRank(value, 1, name)[0] === 0) invalid(`has an empty ${name}`);
+  }
+}
+
 const SEEDED = { operands: ["shape", "seed"], verify: checkSeed, infer: drawnType } as const;
-const KEYED = { operands: ["shape", "key", "counter", "alg"], infer: drawnType } as const;
+const KEYED = { operands: ["shape", "key", "counter", "alg"], verify: checkKey, infer: drawnType } as const;
 
 export const StatelessRandomUniform = defineOp("tf.StatelessRandomUniform", SEEDED);
 export const StatelessRandomNormal = defineOp("tf.StatelessRandomNormal", SEEDED);

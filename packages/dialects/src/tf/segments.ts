@@ -13,7 +13,9 @@ import {
   type Value,
 } from "@passmill/ir";
 import { elementAmong, Kind, NUMBER, REAL } from "./element-kinds.ts";
+import { requireIntegers, sharedElement } from "./index-operands.ts";
 import { checkedSize, knownSize, requireRank } from "./operands.ts";
+import { agreedShape, agreedSize, sizesIn } from "./ranks.ts";
 
 /** `count` segments, each with the dimensions of `data` that follow those of `ids`. */
 function segmentsType(data: Value, ids: Value, count: number): Type {
@@ -112,5 +114,18 @@ export const HistogramFixedWidth = defineOp("tf.HistogramFixedWidth", {
   infer({ value_range: { shape }, nbins }, op, known) {
     if (!compatibleShapes(shape, [2])) invalid(`needs a range of two values, but got ${shapeText(shape)}`);
     return tensorType([knownSize(nbins, "the number of bins", known)], op.result.element);
+  },
+});
+
+/** The product of a matrix that is given by its entries with a dense one. */
+export const SparseTensorDenseMatMul = defineOp("tf.SparseTensorDenseMatMul", {
+  operands: ["a_indices", "a_values", "a_shape", "b"],
+  attributes: { adjoint_a: attr.bool.or(false), adjoint_b: attr.bool.or(false) },
+  infer({ a_indices, a_values, a_shape, b, adjoint_a, adjoint_b }, _, known) {
+    requireIntegers("a_indices", a_indices);
+    agreedShape(a_indices.shape, [...requireRank(a_values, 1, "a_values"), 2], "given and needed shapes of a_indices");
+    const [left, right] = [sizesIn(a_shape, 2, "a_shape", known), requireRank(b, 2, "b")];
+    agreedSize(left[+!adjoint_a], right[+adjoint_b], "inner sizes");
+    return tensorType([left[+adjoint_a], right[+!adjoint_b]], sharedElement([a_values, b]));
   },
 });

@@ -6,6 +6,7 @@ import {
   defineDialect,
   dialectType,
   elementOf,
+  invalid,
   meetTypes,
   opaqueAttr,
   type RequiredCodec,
@@ -93,6 +94,11 @@ export function withoutRef(type: Type): Type {
 /** Whether one value could have both types, references aside. */
 export function castCompatible(a: Type, b: Type): boolean {
   return a === b || meetTypes(withoutRef(a), withoutRef(b)) !== undefined;
+}
+
+/** Refuses an op whose result turns out to have another type than it states. */
+export function misdeclared(declared: Type, type: Type): never {
+  return invalid(`is declared to give ${declared.text}, but gives ${type.text}`);
 }
 
 /** `#tf_type.shape<2x?>`. `dimensions` is undefined for `<*>`. */

@@ -6,10 +6,11 @@ import type { Span, Wire } from "./wire.ts";
 
 export const DataType = { String: 7, Variant: 21 } as const;
 
+/** A quantized type, such as qint8, is the plain integer that it holds: its range travels in tensors beside it. */
 const ELEMENTS: readonly (string | undefined)[] = [
   undefined,
   ...["f32", "f64", "i32", "ui8", "i16", "i8", "!tf_type.string", "complex<f32>", "i64", "i1"],
-  ...["!tf_type.qint8", "!tf_type.quint8", "!tf_type.qint32", "bf16", "!tf_type.qint16", "!tf_type.quint16", "ui16"],
+  ...["i8", "ui8", "i32", "bf16", "i16", "ui16", "ui16"],
   ...["complex<f64>", "f16", "!tf_type.resource", "!tf_type.variant", "ui32", "ui64", "f8E5M2", "f8E4M3FN"],
   ...["f8E4M3FNUZ", "f8E4M3B11FNUZ", "f8E5M2FNUZ", "i4", "ui4"],
 ];

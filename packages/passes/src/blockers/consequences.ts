@@ -73,7 +73,7 @@ export class Blockers {
 }
 
 /** Offers to bind the input that decides whether a refused op runs, or which of its branches does. */
-function withFlag(op: Operation, error: Diagnostic): Diagnostic {
+export function withFlag(op: Operation, error: Diagnostic): Diagnostic {
   if (error.flags || error.fault !== "unsupported") return error;
   const offer = (name: string, value: boolean, lead: string): Diagnostic => {
     const flags = ["--bind", `${name}=${value}`];

@@ -8,6 +8,7 @@ import {
   i1,
   i32,
   i64,
+  invalid,
   isStatic,
   meetShapes,
   type OpDefinition,
@@ -22,7 +23,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { KnownValues } from "../analysis/constants.ts";
-import { type Count, Counts, dimension, SCALAR } from "./counts.ts";
+import { type Count, Counts, dimension, requireCount, SCALAR } from "./counts.ts";
 
 /** Positions and sizes are vectors of one element, as slices take them. */
 export const POSITION = tensorType([1], i32);
@@ -33,6 +34,13 @@ export function bufferType(rows: number, row: Shape | undefined, element: Type):
 
 export function rowShape(buffer: Value): Shape | undefined {
   return buffer.shape?.slice(1);
+}
+
+/** How many rows `indices` name. */
+function countOf(indices: Value): number {
+  if (indices.element.kind !== "integer" || (indices.shape?.length ?? 1) > 1)
+    invalid(`needs a vector of integers as its indices, not ${indices.type.text}`);
+  return tf.lengthOf(indices);
 }
 
 export function refuseRagged(cause: string): never {
@@ -59,7 +67,9 @@ export class Buffers {
   }
 
   position(count: Count): Value {
-    return typeof count === "number" ? this.ints([count]) : this.emit(tf.Reshape, [count, this.ints([1])], POSITION);
+    if (typeof count === "number") return this.ints([count]);
+    requireCount(count);
+    return this.emit(tf.Reshape, [count, this.ints([1])], POSITION);
   }
 
   scalar(position: Value): Value {
@@ -128,21 +138,21 @@ export class Buffers {
     return this.emit(tf.Reshape, [this.slice(source, position), this.sizes(buffer, 1)], type);
   }
 
-  /**
-   * `element` as a buffer of one row. `stated` is the shape that the model promises for it. Without that promise, a
-   * reshape to the buffer's sizes would let later passes assume that they are the element's. So it gets the larger of
-   * the two: then a size that is too small fails here, and one that is too large fails in the update.
-   */
+  /** `element` as a buffer of one row. `stated` is the shape that the model promises for it. */
   asRow(buffer: Value, element: Value, stated: Shape | undefined): Value {
     this.checkFit(buffer, element.shape, element.element);
     const [shape, own] = [rowShape(buffer), meetShapes(element.shape, stated)];
     if (isStatic(own) && isStatic(shape)) {
       return this.emit(tf.Reshape, [element, this.withRows(buffer, 1)], bufferType(1, shape, buffer.element));
     }
-    const sizes = [this.sizes(element), this.sizes(buffer, 1)];
-    const larger = this.emit(tf.Maximum, sizes, tensorType([(own ?? shape)?.length ?? DYNAMIC], i32));
-    const all = this.joined(this.position(1), larger, own ?? shape);
-    return this.emit(tf.Reshape, [element, all], bufferType(1, element.shape, buffer.element));
+    const type = bufferType(1, element.shape, buffer.element);
+    return this.fitted(buffer, this.emit(tf.ExpandDims, [element, tf.scalarConstant(this.rewriter, 0)], type));
+  }
+
+  /** `rows`, with the claim that they are shaped like those of `buffer`. Legalization proves it, or refuses. */
+  private fitted(buffer: Value, rows: Value): Value {
+    const isPlain = buffer.shape?.[0] === 0 || (isStatic(rowShape(rows)) && isStatic(rowShape(buffer)));
+    return isPlain || this.asTensorFlow ? rows : this.emit(tf._SameRows, [rows, buffer], rows.type);
   }
 
   update(buffer: Value, position: Value, rows: Value): Value {
@@ -162,7 +172,7 @@ export class Buffers {
   }
 
   gather(buffer: Value, indices: Value): Value {
-    const rows = tf.lengthOf(indices);
+    const rows = countOf(indices);
     const first = this.firstOfRun(indices);
     if (first !== undefined && first >= 0 && first + rows <= tf.lengthOf(buffer)) return this.rows(buffer, first, rows);
     const type = bufferType(rows, rowShape(buffer), buffer.element);
@@ -170,10 +180,12 @@ export class Buffers {
   }
 
   scatter(buffer: Value, indices: Value, rows: Value, how: OpDefinition = tf.TensorScatterUpdate): Value {
-    const count = tf.lengthOf(indices);
+    const count = countOf(indices);
+    if (rows.shape?.length === 0 || !compatibleShapes([count], [tf.lengthOf(rows)]))
+      invalid(`needs a row for each index, but has ${rows.type.text} for ${indices.type.text}`);
     this.checkFit(buffer, rowShape(rows), rows.element);
     const column = this.emit(tf.Reshape, [indices, this.ints([count, 1])], tensorType([count, 1], indices.element));
-    return this.emit(how, [buffer, column, rows], buffer.type);
+    return this.emit(how, [buffer, column, this.fitted(buffer, rows)], buffer.type);
   }
 
   /** `count` rows from row `first` on. */

@@ -10,6 +10,7 @@ import { tf } from "@passmill/dialects";
 import {
   Block,
   calleesOf,
+  invalid,
   isPublic,
   type Operation,
   placeholderValue,
@@ -189,6 +190,8 @@ class Carrier<Item, Form> {
       const isDropped = cargo.dropsIdentities && (tf.Identity.is(op) || tf.IdentityN.is(op));
       if (!isDropped && !op.operands.some((operand) => values.itemOf(operand))) return;
       if (op.has(Trait.Identity) || tf.Cast.is(op)) {
+        if (tf.Cast.is(op) && op.result.element.kind !== "dialect")
+          invalid(`cannot make ${op.result.type.text} of a handle`);
         values.replace(op, ...op.operands.map((operand) => values.itemOf(operand) ?? operand));
       } else this.pack(op, op.operands, []);
     });

@@ -1,7 +1,16 @@
 /** Numbers of elements, known now or computed from shapes, with only the integer arithmetic that XLA folds. */
 
 import { tf } from "@passmill/dialects";
-import { DYNAMIC, i32, type Knowledge, type OpDefinition, type Rewriter, tensorType, type Value } from "@passmill/ir";
+import {
+  DYNAMIC,
+  i32,
+  invalid,
+  type Knowledge,
+  type OpDefinition,
+  type Rewriter,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
 import { invariantSource } from "../analysis/forwarding.ts";
 
 /** A value is a scalar i32. */
@@ -29,6 +38,7 @@ export class Counts {
   }
 
   of(value: Value): Count {
+    requireCount(value);
     return this.number(value) ?? this.rewriter.cast("tf", value, SCALAR);
   }
 
@@ -79,4 +89,10 @@ export class Counts {
     if (typeof a === "number" && typeof b === "number") return fold(a, b);
     return this.rewriter.createRaw(definition, [this.value(a), this.value(b)], [SCALAR]).result;
   }
+}
+
+/** Refuses an operand that cannot be an index or a length. */
+export function requireCount({ element, shape, type }: Value): void {
+  if (element.kind !== "integer" || shape?.some((size) => size !== 1 && size !== DYNAMIC))
+    invalid(`needs one integer as an index or a size, not ${type.text}`);
 }

@@ -1,11 +1,13 @@
 /** Every file of lowerings. */
 
 import "./control-flow.ts";
+import "./size-claims.ts";
 import "./contraction.ts";
 import "./convolution.ts";
 import "./fft.ts";
 import "./normalization.ts";
 import "./pooling.ts";
+import "./recurrent.ts";
 import "./resize.ts";
 import "./softmax.ts";
 import "./activations.ts";
@@ -22,6 +24,7 @@ import "./colour.ts";
 import "./decompositions.ts";
 import "./diagonal.ts";
 import "./fake-quant.ts";
+import "./quantize.ts";
 import "./solvers.ts";
 import "./suppression.ts";
 import "./xla-contraction.ts";

@@ -6,10 +6,12 @@ import {
   DYNAMIC,
   elementCount,
   i32,
+  invalid,
   isStatic,
   type Scalar,
   type Shape,
   sameShape,
+  shapeText,
   type Type,
   tensorType,
   type Value,
@@ -36,6 +38,11 @@ function keptAxes(from: Shape | undefined, to: Shape | undefined): number[] | un
     else if (to[axis] !== 1) return undefined;
   }
   return kept.length === from.length ? kept : undefined;
+}
+
+/** For an operand that its op's shape rule has let through, such as one whose shape is known only now. */
+function misfit(x: Value, sizes: readonly Size[]): never {
+  return invalid(`has an operand of type ${x.type.text} where it needs the shape ${shapeText(shapeFor(sizes))}`);
 }
 
 export class MovementBuilder extends CoreBuilder {
@@ -76,6 +83,7 @@ export class MovementBuilder extends CoreBuilder {
 
   reshape(x: Value, sizes: readonly Size[]): Value {
     if (x.shape && this.hasSizes(x, sizes)) return x;
+    if (isStatic(x.shape) && allStatic(sizes) && elementCount(x.shape) !== elementCount(sizes)) misfit(x, sizes);
     const operand = mhlo.reshape.is(x.op) || mhlo.dynamic_reshape.is(x.op) ? (x.op?.operands[0] ?? x) : x;
     if (operand !== x && operand.shape && this.hasSizes(operand, sizes)) return operand;
     const type = tensorType(shapeFor(sizes), x.element);
@@ -91,6 +99,9 @@ export class MovementBuilder extends CoreBuilder {
   /** Axis i of `x` becomes axis `axes[i]` of the result, and is repeated if its size is 1. */
   broadcastInDim(x: Value, sizes: readonly Size[], axes: readonly number[]): Value {
     if (isIota(axes) && this.hasSizes(x, sizes)) return x;
+    const fits = (own: number, i: number, size = sizes[axes[i]]): boolean =>
+      typeof size === "number" ? own === size || own === 1 || own === DYNAMIC : size !== undefined;
+    if (!this.shape(x).every((own, i) => fits(own, i))) misfit(x, sizes);
     const inner = mhlo.broadcast_in_dim.match(x.op) ?? mhlo.dynamic_broadcast_in_dim.match(x.op);
     if (inner)
       return this.broadcastInDim(

@@ -16,10 +16,8 @@ import {
   type Value,
 } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
-import { changesSize, unprovenAxes } from "./loop-sizes.ts";
 import { lower } from "./lowering.ts";
-
-const PAD_IT = "Pad the value to one fixed shape, and carry its true size beside it.";
+import { claimSizes, PAD_IT } from "./size-claims.ts";
 
 /** Refuses two types of one value that differ in a known size: XLA would need its shape to change at run time. */
 function requireOneShape(a: Type, b: Type, how: string): void {
@@ -40,25 +38,14 @@ function takeRegions(op: Operation): Region[] {
   });
 }
 
-/** The same for two run-time sizes. A known size beside an unknown one may well be what that one turns out to be. */
-function requireOneSize(a: Value, b: Value, index: number, hlo: Hlo): void {
-  const [first, second] = [a, b].map((value) => hlo.shape(value));
-  const axis = first.findIndex((size, i) => size === DYNAMIC && second[i] === DYNAMIC && changesSize(a, b, i, hlo));
-  if (axis >= 0) {
-    unsupported(
-      "data-dependent-shape",
-      `gives dimension ${axis} of its value #${index} a size that depends on the branch`,
-      PAD_IT,
-    );
-  }
-}
-
 function branchTypes(op: Operation, hlo: Hlo): Type[] {
   return op.results.map((_, i) => {
     const [first, ...others] = op.regions.map(({ entry }) => entry.terminator.operands[i]);
     return others.reduce((type, other) => {
       requireOneShape(type, other.type, "in one branch, and in another");
-      requireOneSize(first, other, i, hlo);
+      const cause = (axis: number): string =>
+        `may give dimension ${axis} of its value #${i} a size that depends on the branch`;
+      claimSizes(hlo, op, [first, other], "data-dependent-shape", cause);
       return joinTypes(type, other.type) ?? type;
     }, first.type);
   });
@@ -89,16 +76,8 @@ lower(tf.WhileRegion, ({ input }, hlo, op) => {
   let isProven = true;
   for (const [i, after] of body.terminator.operands.entries()) {
     requireOneShape(input[i].type, after.type, "before a loop's first trip, and after it");
-    for (const axis of unprovenAxes(body.arguments[i], after, hlo)) {
-      isProven = false;
-      if (changesSize(body.arguments[i], after, axis, hlo)) {
-        unsupported(
-          "data-dependent-shape",
-          `changes dimension ${axis} of its value #${i} from one trip to the next`,
-          PAD_IT,
-        );
-      }
-    }
+    const cause = (axis: number): string => `may change dimension ${axis} of its value #${i} from one trip to the next`;
+    isProven = claimSizes(hlo, op, [body.arguments[i], after], "data-dependent-shape", cause) && isProven;
   }
   rewriter.before(condition.terminator);
   condition.terminator.setOperands([scalarOf(pred, i1, hlo)]);

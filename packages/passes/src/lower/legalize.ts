@@ -33,6 +33,7 @@ import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
 import { requireLoopRuns } from "./control-flow.ts";
 import { loweringOf, partialLoweringOf } from "./lowering.ts";
+import { proveClaims } from "./size-claims.ts";
 import { lowerUnranked } from "./unranked.ts";
 
 export const legalizeTf = functionPass({
@@ -72,6 +73,7 @@ class Legalizer {
     const { blocks } = this.fn.regions[0];
     for (const block of blocks) this.block(block);
     if (!this.lowered) return;
+    if (this.complete) proveClaims(this.fn, this.hlo, this.program);
     for (const block of blocks) removeUnusedHlo(block);
     if (this.complete && !this.program.hasErrors) {
       for (const loop of this.hlo.size.unprovenLoops) this.program.attempt(loop, () => requireLoopRuns(loop));
@@ -130,7 +132,10 @@ class Legalizer {
     }
     // Operands may say more now than when the op was declared, and folders and lowerings read the results' types.
     inferTypes(op)?.forEach((type, i) => {
-      results[i]?.setType((type && meetTypes(type, results[i].type)) ?? results[i].type);
+      const declared = results[i]?.type;
+      if (!type || !declared) return;
+      if (this.complete && !tf.castCompatible(type, declared)) tf.misdeclared(declared, type);
+      results[i].setType(meetTypes(type, declared) ?? declared);
     });
     const folded = foldOp(op);
     if (folded) return folded.map((it) => (it instanceof Value ? it : hlo.constant(it)));
@@ -153,8 +158,7 @@ class Legalizer {
   private conform(value: Value, declared: Type): Value {
     if (value.type === declared) return value;
     const type = meetTypes(value.type, tf.withoutRef(declared));
-    if (!type)
-      throw new Refusal("invalid-op", "input", `is declared to give ${declared.text}, but gives ${value.type.text}`);
+    if (!type) return tf.misdeclared(declared, value.type);
     return type === value.type || !shapeOf(value.type) ? value : this.cast(value, type);
   }
 

@@ -16,6 +16,7 @@ import { accumulatorOf, type Hlo, limitsOf, REDUCERS } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { gatherAlong, widenedIndices } from "./gather.ts";
 import { lower } from "./lowering.ts";
+import { shapeSize } from "./shape-arithmetic.ts";
 import type { Size } from "./sizes.ts";
 
 type SegmentReducer = "sum" | "product" | "max" | "min";
@@ -167,4 +168,16 @@ lower(tf.HistogramFixedWidth, ({ values, value_range, nbins }, hlo, { result }) 
   const offsets = hlo.convert(hlo.sub(hlo.max(values, low), low), f64);
   const ids = hlo.convert(hlo.min(hlo.div(offsets, step), hlo.sub(bins, 1)), i32);
   return segmented(hlo, hlo.like(ids, 1, result.element), ids, count);
+});
+
+// Entry (i, j) adds its value times row j of b to row i of the result.
+lower(tf.SparseTensorDenseMatMul, ({ a_indices, a_values, a_shape, b, adjoint_a, adjoint_b }, hlo) => {
+  const count = hlo.size.of(a_values, 0);
+  const [rows, columns] = [+adjoint_a, +!adjoint_a].map((i) =>
+    hlo.reshape(hlo.sliceAxis(a_indices, 1, i, i + 1), [count]),
+  );
+  const picked = gatherAlong(hlo, adjoint_b ? hlo.conj(hlo.transpose(b, [1, 0])) : b, columns, 0);
+  const factors = hlo.broadcastInDim(adjoint_a ? hlo.conj(a_values) : a_values, hlo.sizes(picked), [0]);
+  const height = shapeSize(hlo, hlo.size.element(a_shape, +adjoint_a), "a_shape sets the result's shape");
+  return segmented(hlo, hlo.mul(picked, factors), rows, height);
 });

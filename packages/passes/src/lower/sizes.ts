@@ -9,6 +9,7 @@
 import { mhlo } from "@passmill/dialects";
 import {
   constantOf,
+  type Diagnostic,
   DYNAMIC,
   elementCount,
   i1,
@@ -79,7 +80,12 @@ export class Sizes {
   /** Lets `from` give sizes that depend on data. Such HLO is valid, but XLA cannot run it. */
   acceptsData = false;
 
-  /** Loops that may change a size, which is safe only while a consumer runs them and so notices. */
+  /** Sizes that must be proved equal, each with the error to report if they cannot be. */
+  readonly claims: { readonly sizes: readonly [Size, Size]; readonly error: Diagnostic }[] = [];
+  /** Sizes that were broadcast against each other. */
+  readonly broadcastPairs: (readonly [Size, Size])[] = [];
+
+  /** Loops that keep their sizes only on what a proof takes for granted. A consumer that runs them notices if not. */
   readonly unprovenLoops: Operation[] = [];
 
   constructor(private readonly hlo: CoreBuilder) {}
@@ -246,7 +252,9 @@ export class Sizes {
   /** The size that two sizes broadcast to. A run-time size beside a fixed one other than 1 is either that or 1. */
   broadcast(a: Size, b: Size): Size {
     if (a === b || b === 1) return a;
-    if (a === 1 || typeof b === "number") return b;
+    if (a === 1) return b;
+    this.broadcastPairs.push([a, b]);
+    if (typeof b === "number") return b;
     if (typeof a === "number") return a;
     // Broadcasting with a size that is already part of the result changes nothing.
     const [left, right] = [a, b].map((size) => this.broadcastFrom.get(size) ?? [size]);
@@ -359,7 +367,7 @@ export function isNonNegative(size: Size, depth = 4): boolean {
 }
 
 /** The tensor, and the place in it, that an element was first put in. */
-function packedElement(tensor: Value, index: number): [Value, number] {
+export function packedElement(tensor: Value, index: number): [Value, number] {
   let place: [Value, number] = [tensor, index];
   for (;;) {
     const inner: typeof place | undefined = place[0].op && sourceOfElement(place[0].op, place[1]);

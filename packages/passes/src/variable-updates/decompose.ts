@@ -17,7 +17,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { functionPass } from "../manager/pass.ts";
-import { asPoints, Formulas, gather } from "./formulas.ts";
+import { asPoints, declaredAs, Formulas, gather } from "./formulas.ts";
 import { optimizerSteps } from "./optimizers.ts";
 
 /** Builds the op's result, if it has one. "kept" leaves the op as it is. */
@@ -89,7 +89,7 @@ decompose(tf.ResourceGather, ({ resource, indices, batch_dims }, rewriter, { res
 
 decompose(tf.ResourceGatherNd, ({ resource, indices }, rewriter, { result }) => {
   const params = new Formulas(rewriter, result.element).read(resource);
-  return rewriter.value(tf.GatherNd, { params, indices }, result.type);
+  return declaredAs(rewriter.value(tf.GatherNd, { params, indices }), result.type);
 });
 
 decompose(tf.VariableShape, ({ resource }, rewriter, { result }) =>

@@ -6,6 +6,9 @@ import { type Support, supportOf } from "@passmill/passes";
 
 export { TENSORFLOW_VERSION } from "@passmill/importer";
 
+/** Only passes make it. */
+const OWN = "tf._SameRows";
+
 export interface SupportedOp {
   /** As a graph spells it, which is without the `tf.` of MLIR. */
   readonly name: string;
@@ -15,7 +18,9 @@ export interface SupportedOp {
 
 /** TensorFlow's ops, and those that only its MLIR dialect has, by name. */
 export function supportedOps(): SupportedOp[] {
-  const defined = registeredOps().flatMap(({ name, dialect }) => (dialect === "tf" ? name.slice("tf.".length) : []));
+  const defined = registeredOps().flatMap(({ name, dialect }) =>
+    dialect === "tf" && name !== OWN ? name.slice("tf.".length) : [],
+  );
   return [...new Set([...tensorFlowOps(), ...defined])].sort().flatMap((name) => {
     const definition = importedAs(name);
     const support: SupportedOp["support"] | undefined = definition ? supportOf(definition) : { how: "input" };
