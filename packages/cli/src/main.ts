@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { loadCached } from "@passmill/worker/cached-script";
-import { tuneForShortRun } from "@passmill/worker/tuning";
+import { tuneForOpt } from "@passmill/worker/tuning";
 import { needsLargerHeap, runWithLargerHeap } from "./commands/opt-heap.ts";
 
 type Program = typeof import("./program.ts");
@@ -15,7 +15,7 @@ async function main(args: string[]): Promise<number> {
   if (optArgs) {
     if (needsLargerHeap(optArgs)) return runWithLargerHeap(bundle("main.cjs"), args);
     const { opt } = loadCached<typeof import("./commands/opt.ts")>(bundle("opt.cjs")).exports;
-    tuneForShortRun(1);
+    tuneForOpt();
     return opt(optArgs);
   }
   const program: Program =

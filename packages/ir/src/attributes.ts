@@ -224,11 +224,7 @@ export class DictionaryAttr {
 
   /** The symbols that it names, at any depth. Every call graph asks this of every op, and ops share dictionaries. */
   get symbols(): readonly string[] {
-    if (!this.referenced) {
-      const names: string[] = [];
-      visitAttributes(this, (attribute) => attribute.kind === "symbol" && names.push(attribute.name));
-      this.referenced = names.length ? names : NO_NAMES;
-    }
+    this.referenced ??= symbolsIn(this);
     return this.referenced;
   }
 
@@ -258,13 +254,19 @@ export class DictionaryAttr {
   merged(other: DictionaryAttr): DictionaryAttr {
     if (!other.size) return this;
     if (this === NO_ATTRIBUTES && !other.properties.length) return other;
-    return dictionaryAttr([...this.filter((name) => !other.has(name)).entries, ...other.entries], this.properties);
+    return dictionaryAttr(this.entries.filter((entry) => !other.has(entry[0])).concat(other.entries), this.properties);
   }
 
   get text(): string {
     this.spelled ??= `{${this.entries.map(entryText).join(", ")}}`;
     return this.spelled;
   }
+}
+
+function symbolsIn(dictionary: DictionaryAttr): readonly string[] {
+  const names: string[] = [];
+  visitAttributes(dictionary, (attribute) => attribute.kind === "symbol" && names.push(attribute.name));
+  return names.length ? names : NO_NAMES;
 }
 
 function entryText([name, value]: NamedAttribute): string {

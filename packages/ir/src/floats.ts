@@ -108,28 +108,30 @@ function scaledDigits(magnitude: number, power: number): number {
   return Math.abs(scaled - rounded) < 0.499999 ? rounded : Number.NaN;
 }
 
-const SHORT_CODES = [...Buffer.from("0.000000e+00")];
-const LONG_CODES = [...Buffer.from("0.00000000e+00")];
+/** The characters of a literal, to be filled in: with seven digits and with nine, each positive and negative. */
+const FORMS = ["0.000000e+00", "-0.000000e+00", "0.00000000e+00", "-0.00000000e+00"].map((it) => [...Buffer.from(it)]);
 
 /** `floatLiteral` for narrow formats and the usual magnitudes, in a quarter of the time of `toExponential`. */
 function quickLiteral(value: number, format: FloatFormat): string | undefined {
   const magnitude = Math.abs(value);
-  const exponent = Math.floor(Math.log10(magnitude));
-  if (exponent < -14 || exponent > 6) return undefined;
+  if (magnitude < 1e-14 || magnitude >= 1e7) return undefined;
+  let exponent = 0;
+  while (exponent >= 0 && magnitude >= POWERS_OF_TEN[exponent + 1]) exponent++;
+  while (exponent <= 0 && exponent > -14 && magnitude * POWERS_OF_TEN[0 - exponent] < 1) exponent--;
   const seven = scaledDigits(magnitude, 6 - exponent);
   const nine = scaledDigits(magnitude, 8 - exponent);
   if (!(seven >= 1e6 && seven < 1e7 && nine >= 1e8 && nine < 1e9)) return undefined;
   const isShort = roundFloat(seven / POWERS_OF_TEN[6 - exponent], format) === magnitude;
-  const codes = isShort ? SHORT_CODES : LONG_CODES;
+  const first = value < 0 ? 1 : 0;
+  const codes = FORMS[first + (isShort ? 0 : 2)];
   let digits = (isShort ? seven : nine) | 0;
   const last = codes.length - 1;
-  for (let i = last - 4; i > 1; i--, digits = (digits / 10) | 0) codes[i] = 0x30 + (digits % 10);
-  codes[0] = 0x30 + digits;
+  for (let i = last - 4; i > first + 1; i--, digits = (digits / 10) | 0) codes[i] = 0x30 + (digits % 10);
+  codes[first] = 0x30 + digits;
   codes[last - 2] = exponent < 0 ? 0x2d : 0x2b;
   codes[last - 1] = exponent < -9 ? 0x31 : 0x30;
   codes[last] = 0x30 + (Math.abs(exponent) % 10);
-  const text = String.fromCharCode(...codes);
-  return value < 0 ? `-${text}` : text;
+  return String.fromCharCode(...codes);
 }
 
 /** A decimal literal that reads back as exactly this finite value. MLIR requires the point. */

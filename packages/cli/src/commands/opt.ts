@@ -65,7 +65,7 @@ function run(flags: OptFlags, sink: FileSink): boolean {
     printTo(sink, module, printing);
     discard(module);
   };
-  for (const source of Source.parts(input, name, flags.has("split-input-file"))) {
+  for (const source of Source.parts(input, name, { splits: flags.has("split-input-file"), overwrites: true })) {
     collector.before(source.text.length);
     runPart(source);
   }

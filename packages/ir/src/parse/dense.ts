@@ -13,6 +13,8 @@ import { parseType } from "./types.ts";
 
 type Shaped = TensorType | VectorType;
 
+const NUMERIC_KINDS = ["integer", "index", "float", "complex"];
+
 /** After the word `dense`. The type comes last, so the elements are first skipped, and read once it is known. */
 export function parseDense(scanner: Scanner): Attribute {
   const opening = scanner.pos;
@@ -23,7 +25,7 @@ export function parseDense(scanner: Scanner): Attribute {
   scanner.expect(">");
   const type = parseShapedType(scanner);
   const end = scanner.pos;
-  const isNumeric = ["integer", "index", "float", "complex"].includes(type.element.kind);
+  const isNumeric = NUMERIC_KINDS.includes(type.element.kind);
   scanner.pos = start;
   let attribute: Attribute;
   if (!isNumeric) attribute = parseStrings(scanner, type);
@@ -108,13 +110,17 @@ function parseElements(scanner: Scanner, type: Shaped, element: () => void): voi
     scanner.enter();
     let inner: number[] | undefined;
     let count = 0;
-    scanner.list("]", () => {
-      const at = scanner.mark();
-      const shape = level();
-      if (inner && !sameShape(inner, shape)) scanner.fail("the lists of a dense literal differ in shape", at);
-      inner = shape;
-      count++;
-    });
+    if (!scanner.takeChar(Char.RightSquare)) {
+      do {
+        const at = scanner.mark();
+        const shape = level();
+        if (inner && inner !== shape && !sameShape(inner, shape))
+          scanner.fail("the lists of a dense literal differ in shape", at);
+        inner = shape;
+        count++;
+      } while (scanner.takeChar(Char.Comma));
+      if (!scanner.takeChar(Char.RightSquare)) scanner.expected("',' or ']'");
+    }
     scanner.leave();
     return [count, ...(inner ?? [])];
   };

@@ -18,6 +18,13 @@ export interface Part {
   readonly offset: number;
 }
 
+export interface LoadOptions {
+  /** Whether a part ends before each `// -----` that ends a line. */
+  readonly splits: boolean;
+  /** Reads each part over the last, which must be done with. New memory for each costs a twentieth of `opt`'s time. */
+  readonly overwrites?: boolean;
+}
+
 /** Fills `target` from `offset`, short of the file's end, and returns the count. */
 export type Read = (target: Buffer, offset: number) => number;
 
@@ -45,12 +52,11 @@ export class Loader {
   private filledFrom = 0;
   private kept: Buffer;
 
-  /** With `splits`, a part ends before each `// -----` that ends a line. */
   constructor(
     private readonly name: string,
     private readonly fileBytes: number,
     private readonly read: Read,
-    private readonly splits: boolean,
+    private readonly options: LoadOptions,
   ) {
     this.block = Buffer.allocUnsafe(Math.min(fileBytes + OVERLAP, BLOCK_BYTES));
     this.filled = this.block.subarray(0, 0);
@@ -69,13 +75,13 @@ export class Loader {
       const safe = isLast ? rest.length : rest.length - OVERLAP;
       const digits = longHexIn(rest);
       const plain = digits < 0 ? safe : digits;
-      const marker = this.splits ? markerIn(rest, skip, plain) : -1;
+      const marker = this.options.splits ? markerIn(rest, skip, plain) : -1;
       size = this.keep(rest.subarray(0, marker < 0 ? plain : marker), size);
       if (marker < 0 && digits >= 0) gaps.push(this.skipDigits(size));
       else if (marker >= 0 || isLast) {
         this.isDone = marker < 0;
         const codes = this.kept.fill(0, size, size + PADDING).subarray(0, size + PADDING);
-        return { codes: this.isDone ? codes : Buffer.from(codes), gaps, offset };
+        return { codes: this.isDone || this.options.overwrites ? codes : Buffer.from(codes), gaps, offset };
       }
     }
   }

@@ -68,6 +68,8 @@ export class OpParser extends Scanner {
    */
   private readonly mentions: Mention[] = [{ name: this.numbered[0], index: 0, at: 0 }];
   private mentioned = 0;
+  /** By length. An op copies its operands, so the same lists serve for all. */
+  private readonly operandLists = [0, 1, 2, 3].map((length) => new Array<Value>(length));
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
 
   constructor(source: Source) {
@@ -137,7 +139,7 @@ export class OpParser extends Scanner {
 
   /** The values that `names` stand for, checked against their types. */
   resolve(names: readonly ValueName[], types: readonly Type[]): Value[] {
-    return this.resolveRange(names, 0, names.length, types);
+    return this.resolveRange(names, 0, names.length, types, new Array(names.length));
   }
 
   /** `%a, %b : type, type`, or nothing. */
@@ -274,11 +276,16 @@ export class OpParser extends Scanner {
     return group.index > 0 ? group.index : this.fail("a group of results cannot be empty", group.at);
   }
 
-  private resolveRange(names: readonly ValueName[], start: number, end: number, types: readonly Type[]): Value[] {
+  private resolveRange(
+    names: readonly ValueName[],
+    start: number,
+    end: number,
+    types: readonly Type[],
+    values: Value[],
+  ): Value[] {
     const count = end - start;
     if (count !== types.length)
       this.fail(`there are ${count} operands, but ${types.length} types`, count ? names[start].at : this.pos);
-    const values = new Array<Value>(count);
     for (let i = 0; i < count; i++) values[i] = this.scope.resolve(names[start + i], types[i]);
     return values;
   }
@@ -321,7 +328,9 @@ export class OpParser extends Scanner {
       tail = this.tail(properties);
       if (isShareable && !regions && this.pos === end) this.tails.add(start, end, tail);
     }
-    const operands = this.resolveRange(this.mentions, base, this.mentioned, tail.inputs);
+    const count = this.mentioned - base;
+    const list = count < this.operandLists.length ? this.operandLists[count] : new Array<Value>(count);
+    const operands = this.resolveRange(this.mentions, base, this.mentioned, tail.inputs, list);
     this.mentioned = base;
     return new Operation(definition, operands, tail.results, tail.attributes, location, regions, successors);
   }

@@ -4,7 +4,7 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import type { Diagnostic } from "../diagnostics.ts";
 import { type FileLocation, filePosition } from "../location.ts";
 import { type ByteSource, FileSource, MemorySource } from "../weights.ts";
-import { type Gap, Loader, PADDING, type Part, type Read } from "./loader.ts";
+import { type Gap, Loader, type LoadOptions, PADDING, type Part, type Read } from "./loader.ts";
 
 const EXCERPT_REACH = 100;
 const NO_BYTES = new MemorySource(new Uint8Array(0));
@@ -39,12 +39,12 @@ export class Source {
 
   /** Reads a regular file. Its weights stay there: the caller closes `file` when the module is done with. */
   static fromFile(file: FileSource, name: string = file.path): Source {
-    const [whole] = Source.parts(file, name, false);
+    const [whole] = Source.parts(file, name, { splits: false });
     return whole;
   }
 
   static fromText(text: string | Uint8Array, name = "<input>"): Source {
-    const [whole] = Source.parts(text, name, false);
+    const [whole] = Source.parts(text, name, { splits: false });
     return whole;
   }
 
@@ -60,12 +60,16 @@ export class Source {
   }
 
   /** The parts between `// -----` lines, or else the whole. Each is read when it is asked for. */
-  static *parts(input: FileSource | string | Uint8Array, name: string, splits = true): Generator<Source> {
+  static *parts(
+    input: FileSource | string | Uint8Array,
+    name: string,
+    options: LoadOptions = { splits: true },
+  ): Generator<Source> {
     if (input instanceof FileSource) {
       const descriptor = openSync(input.path, "r");
       try {
         const read: Read = (target, offset) => readSync(descriptor, target, 0, target.length, offset);
-        yield* Source.load(name, input, new Loader(name, fstatSync(descriptor).size, read, splits));
+        yield* Source.load(name, input, new Loader(name, fstatSync(descriptor).size, read, options));
       } finally {
         closeSync(descriptor);
       }
@@ -73,7 +77,7 @@ export class Source {
       const bytes =
         typeof input === "string" ? Buffer.from(input) : Buffer.from(input.buffer, input.byteOffset, input.length);
       const read: Read = (target, offset) => bytes.copy(target, 0, offset);
-      yield* Source.load(name, new MemorySource(bytes), new Loader(name, bytes.length, read, splits));
+      yield* Source.load(name, new MemorySource(bytes), new Loader(name, bytes.length, read, options));
     }
   }
 

@@ -58,22 +58,36 @@ export class Spellings<T> {
 
   private hash(start: number, end: number): number {
     const { view } = this;
-    let hash = SEED;
-    for (let at = start; at < end; at += 4) {
-      const word = view.getInt32(at, true);
-      hash = Math.imul(hash ^ (end - at < 4 ? word << (8 * (at - end + 4)) : word), 0x9e3779b1 | 0);
-      hash ^= hash >>> 15;
+    // Two lanes, since each step has to wait for the one before it.
+    let even = SEED;
+    let odd = end - start;
+    let at = start;
+    for (; at + 8 <= end; at += 8) {
+      even = mix(even, view.getInt32(at, true));
+      odd = mix(odd, view.getInt32(at + 4, true) ^ SEED);
     }
-    return Math.imul(hash, 0x85ebca6b | 0) >>> 8;
+    for (; at < end; at += 4) even = mix(even, view.getInt32(at, true) & firstBytes(end - at));
+    return mix(mix(even, odd), 0) >>> 2;
   }
 
   /** Whether the text from `start` to `end` also stands at `earlier`. */
   private repeats(earlier: number, start: number, end: number): boolean {
     const { view } = this;
+    const back = start - earlier;
     for (let at = start; at < end; at += 4) {
-      const difference = view.getInt32(at, true) ^ view.getInt32(earlier + at - start, true);
-      if (difference !== 0) return end - at < 4 && difference << (8 * (at - end + 4)) === 0;
+      const difference = view.getInt32(at, true) ^ view.getInt32(at - back, true);
+      if (difference !== 0) return (difference & firstBytes(end - at)) === 0;
     }
     return true;
   }
+}
+
+function mix(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, 0x2c1b3c6d);
+  return product ^ (product >>> 15);
+}
+
+/** The mask of a little-endian word's first `count` bytes. */
+function firstBytes(count: number): number {
+  return count < 4 ? (1 << (8 * count)) - 1 : -1;
 }

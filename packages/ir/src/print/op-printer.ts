@@ -309,17 +309,14 @@ export class OpPrinter {
 
   /** Whether its `text` will not do, because it holds weights or elements to elide. */
   private needsCare(attribute: Attribute): boolean {
-    switch (attribute.kind) {
-      case "dense":
-        return attribute.handle !== undefined || (!attribute.isSplat && attribute.count > this.elideAbove);
-      case "dictionary":
-        return attribute.entries.some((entry) => this.needsCare(entry[1]));
-      case "array":
-        return attribute.elements.some((element) => this.needsCare(element));
-      case "dialect":
-        return attribute.parameters.some((parameter) => this.needsCare(parameter));
-      default:
-        return false;
+    if (attribute.kind === "dense")
+      return attribute.handle !== undefined || (!attribute.isSplat && attribute.count > this.elideAbove);
+    if (attribute.kind === "dictionary") {
+      for (let i = 0; i < attribute.size; i++) if (this.needsCare(attribute.entries[i][1])) return true;
+    } else if (attribute.kind === "array" || attribute.kind === "dialect") {
+      const nested = attribute.kind === "array" ? attribute.elements : attribute.parameters;
+      for (let i = 0; i < nested.length; i++) if (this.needsCare(nested[i])) return true;
     }
+    return false;
   }
 }
