@@ -22,7 +22,7 @@ const pages = [
   { path: "jobs", element: <JobList /> },
   { path: "jobs/:id", element: <JobPage tab="overview" /> },
   { path: "jobs/:id/passes/:pass?", element: <JobPage tab="passes" /> },
-  { path: "jobs/:id/compare/:other", element: <DifferencePage /> },
+  { path: "compare/:id/:other", element: <DifferencePage /> },
   { path: "farm", element: <FarmPage /> },
   { path: "*", element: <NoSuchPage /> },
 ];

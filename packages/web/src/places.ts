@@ -26,7 +26,7 @@ export const places = {
   job: (id: string) => place(["jobs", id]),
   passes: (id: string) => place(["jobs", id, "passes"]),
   pass: (id: string, index: number, query?: Query) => place(["jobs", id, "passes", index], query),
-  difference: (before: string, after: string) => place(["jobs", before, "compare", after]),
+  difference: (before: string, after: string) => place(["compare", before, after]),
 };
 
 /** The view's query, and what changes some of it. A change adds nothing to the history, so Back leaves the page. */

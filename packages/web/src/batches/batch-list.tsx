@@ -13,7 +13,7 @@ import { type Column, Table } from "../ui/table.tsx";
 import { Progress } from "./progress.tsx";
 
 const COLUMNS: readonly Column<BatchSummary>[] = [
-  { title: "Status", width: 120, cell: ({ status }) => <Status status={status} /> },
+  { title: "Status", width: 120, isMinor: true, cell: ({ status }) => <Status status={status} /> },
   {
     title: "Labels",
     isMinor: true,
@@ -23,7 +23,7 @@ const COLUMNS: readonly Column<BatchSummary>[] = [
       </span>
     ),
   },
-  { title: "Progress", width: 160, isMinor: true, cell: ({ counts }) => <Progress counts={counts} /> },
+  { title: "Progress", width: 130, cell: ({ counts }) => <Progress counts={counts} /> },
   {
     title: "Compiled",
     width: 140,

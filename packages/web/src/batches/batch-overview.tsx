@@ -13,7 +13,7 @@ import { STAGE_TITLES } from "./stages.ts";
 const percent = (part: number, whole: number): string => `${Math.floor((100 * part) / whole)}%`;
 
 export function BatchOverview({ report }: { report: Report }) {
-  const { run, counts, cache, funnel, causes, slowestModels, slowestPasses } = report;
+  const { run, counts, cache, funnel, causes, plan, slowestModels, slowestPasses } = report;
   const others = (["fault", "cancelled", "pending"] as const).flatMap((outcome) =>
     counts[outcome] ? `${counts[outcome].toLocaleString()} ${outcome}` : [],
   );
@@ -31,7 +31,7 @@ export function BatchOverview({ report }: { report: Report }) {
           tone={counts.failed ? "bad" : undefined}
           note={others.length ? `and ${others.join(", ")}` : `with ${counted(report.blockers.length, "blocker")}`}
         />
-        <Stat title="Compile time" value={duration(report.milliseconds)} note="summed, cached models aside" />
+        <Stat title="Compile time" value={duration(report.milliseconds)} note="over all uncached models" />
         <Stat
           title="Cache hits"
           value={cache.lookups ? percent(cache.hits, cache.lookups) : "–"}
@@ -80,7 +80,27 @@ export function BatchOverview({ report }: { report: Report }) {
           spell={(count) => count.toLocaleString()}
         />
       </div>
-      {report.blockers.length > 0 && <Blockers report={report} />}
+      {report.blockers.length > 0 && (
+        <div className="columns uneven">
+          <Blockers report={report} />
+          <Ranking
+            title="Order of fixes"
+            hint="Models unblocked so far"
+            none="Each failed model stopped before all of its ops were tried."
+            tone="good"
+            entries={plan.map(({ blocker, unblocked }) => ({
+              key: blocker,
+              name: (
+                <Link to={places.models(run.id, { blocker })} className="id" title={blocker}>
+                  {blocker}
+                </Link>
+              ),
+              amount: unblocked,
+            }))}
+            spell={(count) => count.toLocaleString()}
+          />
+        </div>
+      )}
       <div className="columns">
         <Ranking
           title="Slowest models"
@@ -113,12 +133,13 @@ interface RankingProps {
   readonly hint?: string;
   readonly none: string;
   readonly tone?: string;
-  /** The largest first. */
+
   readonly entries: readonly { readonly key: string; readonly name: ReactNode; readonly amount: number }[];
   readonly spell: (amount: number) => string;
 }
 
 function Ranking({ title, hint, none, tone, entries, spell }: RankingProps) {
+  const largest = Math.max(...entries.map(({ amount }) => amount));
   return (
     <Card title={title} hint={entries.length > 0 && hint}>
       {entries.length === 0 && <p className="muted">{none}</p>}
@@ -126,7 +147,7 @@ function Ranking({ title, hint, none, tone, entries, spell }: RankingProps) {
         {entries.map(({ key, name, amount }) => (
           <li key={key}>
             <span className="clip">{name}</span>
-            <Bar share={amount / entries[0].amount} tone={tone} />
+            <Bar share={amount / largest} tone={tone} />
             <span className="numeric">{spell(amount)}</span>
           </li>
         ))}

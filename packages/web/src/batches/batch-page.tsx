@@ -6,8 +6,9 @@ import { Link, NavLink, useNavigate, useParams } from "react-router";
 import { places } from "../places.ts";
 import { useSession } from "../session.ts";
 import { Dialog } from "../ui/dialog.tsx";
+import { DownloadButton } from "../ui/download-button.tsx";
 import { PageHeader } from "../ui/layout.tsx";
-import { Labels, Status, When } from "../ui/marks.tsx";
+import { dateText, Labels, Status } from "../ui/marks.tsx";
 import { Answer, Warning } from "../ui/states.tsx";
 import { BatchOverview } from "./batch-overview.tsx";
 import { isOpen, useLiveBatch, useReport } from "./live-batch.ts";
@@ -44,7 +45,7 @@ function BatchView({ batch, tab }: { batch: BatchSummary; tab: Tab }) {
   const error = cancel.error ?? retry.error;
   const about = (
     <>
-      <When time={batch.createdAt} />
+      <code>{id}</code>
       {batch.priority !== "normal" && <span>{batch.priority} priority</span>}
       {retryOf && <Link to={places.batch(retryOf)}>A retry of {retryOf}</Link>}
       <span className="inline wrapping">
@@ -55,11 +56,14 @@ function BatchView({ batch, tab }: { batch: BatchSummary; tab: Tab }) {
   return (
     <>
       <PageHeader
-        title={id}
+        title={`Batch of ${dateText(batch.createdAt)}`}
         trail={<Link to="/batches">Batches</Link>}
         badge={<Status status={batch.status} isPill />}
         about={about}
       >
+        <DownloadButton name={`${id}.html`} content={() => client.reportText(id, "html")}>
+          Report
+        </DownloadButton>
         <Link to={places.comparison(undefined, id)} className="button">
           <GitCompareArrows size={14} /> Compare
         </Link>

@@ -49,8 +49,11 @@ function measure(
     isMinor: true,
     sortBy: (change) => (amounts(change).length === 2 ? amounts(change)[1] - amounts(change)[0] : undefined),
     cell: (change) => {
-      const [before, after = before] = amounts(change).map(spell);
-      return before && <Transition before={before} after={after} />;
+      const texts = [change.before, change.after].flatMap((model) => {
+        const amount = of(model);
+        return model ? (amount === undefined ? "none" : spell(amount)) : [];
+      });
+      return amounts(change).length > 0 && <Transition before={texts[0]} after={texts[texts.length - 1]} />;
     },
   };
 }
@@ -106,13 +109,13 @@ export function Changes({ comparison: { counts, ops, milliseconds, changes } }: 
           title="Broke"
           value={counts.broke}
           tone={counts.broke ? "bad" : undefined}
-          note={`${counted(counts.unchanged, "model")} unchanged`}
+          note="compiled before, and fail now"
         />
         <Stat
           title="Fixed"
           value={counts.fixed}
           tone={counts.fixed ? "good" : undefined}
-          note={`${counted(counts.output, "output")} changed`}
+          note="failed before, and compile now"
         />
         <Stat
           title="Ops"
@@ -140,6 +143,8 @@ export function Changes({ comparison: { counts, ops, milliseconds, changes } }: 
                 value={kind}
                 onChange={(kind) => setQuery({ kind })}
               />
+              <span className="spacer" />
+              <span className="muted">{counted(counts.unchanged, "model")} unchanged</span>
             </div>
             {rows.length ? (
               <Table label="Changes" columns={COLUMNS} rows={rows} keyOf={placeOf} />

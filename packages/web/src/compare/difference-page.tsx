@@ -28,7 +28,7 @@ export function DifferencePage() {
   });
   const trail = before?.batch && after?.batch && <Link to={places.comparison(before.batch, after.batch)}>Compare</Link>;
   return (
-    <div className="page full">
+    <div className="sheet full">
       <PageHeader
         title={[...new Set([before?.name, after?.name])].filter(Boolean).join(" and ") || "Two jobs"}
         trail={trail}
@@ -62,7 +62,7 @@ function DifferenceView({ difference: { summary, diff, ops } }: { difference: Di
           <h2 className="sentence">{summary}</h2>
           {ops.length > 0 && (
             <>
-              <p className="muted">How the ops differ after each job's last pass:</p>
+              <p className="muted">How the ops differ at the end or, if a job failed, where the two part:</p>
               <OpChips changes={ops.map(({ op, before, after }) => [op, after - before])} />
             </>
           )}

@@ -15,13 +15,22 @@ export interface Pair {
 /** The work grows with its square. */
 const MAX_EDIT_LENGTH = 1000;
 
+const RESULT = /^\s*(%[\w$.-]+)/;
+const OP = /^\s*(?:%\S+ = )?"?\w+\.(\w+)/;
+/** A lowering makes these on its way to the result. */
+const AUXILIARY = /^const|broadcast_in_dim/i;
+
+const opOf = (text: string): string => OP.exec(text)?.[1] ?? "";
+const typeOf = (text: string): string => text.slice(text.lastIndexOf(" ") + 1);
+
 /**
- * What two lines may share, the surest sign first. An op keeps its result's name through the passes, and the last op of
- * a lowering has the type of the op that it replaces.
+ * What two lines may share, the surest sign first. An op keeps its result's name through the passes. What replaces it
+ * has its type, and often a name that starts alike, as `tf.Conv2D` and `mhlo.convolution` do.
  */
 const KEYS: readonly ((text: string) => string | undefined)[] = [
-  (text) => /^\s*%[\w$.-]+/.exec(text)?.[0].trim(),
-  (text) => text.slice(text.lastIndexOf(" ") + 1),
+  (text) => RESULT.exec(text)?.[1],
+  (text) => (AUXILIARY.test(opOf(text)) ? undefined : `${opOf(text).slice(0, 4).toLowerCase()} ${typeOf(text)}`),
+  (text) => (AUXILIARY.test(opOf(text)) ? undefined : typeOf(text)),
 ];
 
 /** The places of lines that have the same key, in order on both sides. Of several candidates it prefers the last. */

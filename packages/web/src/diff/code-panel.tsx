@@ -90,9 +90,11 @@ export function CodePanel({ identity, rows: pairs, text, isSplit, controls, fall
       view.current?.reveal(current, search);
   };
   const onSearch = useEffectEvent(revealCurrent);
+  // A linked line may be among the unchanged ones, which arrive after the diff.
+  const isFound = current !== undefined;
   useEffect(() => {
-    if (q || line) onSearch();
-  }, [q, line]);
+    if (isFound && (q || line)) onSearch();
+  }, [isFound, q, line]);
 
   const place = matches.indexOf(current ?? -1) + 1;
   return (
@@ -136,10 +138,10 @@ export function CodePanel({ identity, rows: pairs, text, isSplit, controls, fall
         <CodeView
           key={identity}
           ref={view}
-          onLayout={revealCurrent}
+          onReady={revealCurrent}
           rows={rows}
           panes={panes}
-          wraps={wrap !== "off"}
+          prefersWrap={wrap !== "off"}
           search={search}
           current={current}
           onOpenGap={onOpenGap}

@@ -1,4 +1,4 @@
-/** Rows of IR, of which only the visible ones are in the document. The font is monospaced, so none is measured. */
+/** Rows of IR, of which only the visible ones are in the document.  */
 
 import { useVirtualizer } from "@tanstack/react-virtual";
 import {
@@ -14,6 +14,8 @@ import {
   useState,
 } from "react";
 import { Gap, Lines, UnitHeading } from "./code-rows.tsx";
+import { geometryOf, HEIGHTS } from "./geometry.ts";
+import { useKeptPlace } from "./kept-place.ts";
 import { type GapRow, isLines, type Row, sidesOf } from "./rows.ts";
 
 export interface CodeHandle {
@@ -26,36 +28,27 @@ interface CodeViewProps {
   readonly ref: Ref<CodeHandle>;
   readonly rows: readonly Row[];
   readonly panes: 1 | 2;
-  readonly wraps: boolean;
+  readonly prefersWrap: boolean;
   readonly search?: RegExp;
   /** The row to mark. */
   readonly current?: number;
-  /** Called when the rows have their heights, and again when those change. */
-  readonly onLayout: () => void;
+  /** Called when the rows have their heights. */
+  readonly onReady: () => void;
   readonly onOpenGap?: (gap: GapRow) => void;
   readonly onPickLine: (key: string) => void;
   readonly onPickName: (name: string, line?: string) => void;
 }
 
-const LINE_HEIGHT = 19;
-const HEIGHTS = { unit: 34, gap: 26 };
 /** Of the ruler, in characters. */
 const RULER = 100;
-/** What a pane has besides its text and the digits of its line numbers, in characters. */
-const MARGINS = 5;
-
-function lengthOf(row: Row): number {
-  return isLines(row) ? Math.max(...sidesOf(row).map((side) => row[side]?.text.length ?? 0)) : 0;
-}
-
 export function CodeView({
   ref,
   rows,
   panes,
-  wraps,
+  prefersWrap,
   search,
   current,
-  onLayout,
+  onReady,
   onOpenGap,
   onPickLine,
   onPickName,
@@ -74,28 +67,17 @@ export function CodeView({
     return () => observer.disconnect();
   }, []);
 
-  const { lengths, longest, digits } = useMemo(() => {
-    const lengths = rows.map(lengthOf);
-    const highest = rows.reduce(
-      (most, row) => (isLines(row) ? Math.max(most, row.before?.number ?? 0, row.after?.number ?? 0) : most),
-      10,
-    );
-    return { lengths, longest: lengths.reduce((a, b) => Math.max(a, b), 0), digits: `${highest}`.length };
-  }, [rows]);
-  const columns = Math.max(10, Math.floor(width / panes / character) - digits - MARGINS);
-  const heightOf = useCallback(
-    (index: number): number => {
-      const row = rows[index];
-      return isLines(row) ? LINE_HEIGHT * ((wraps && Math.ceil(lengths[index] / columns)) || 1) : HEIGHTS[row.kind];
-    },
-    [rows, lengths, wraps, columns],
+  const room = Math.floor(width / panes / character);
+  const { digits, columns, longest, wraps, heights } = useMemo(
+    () => geometryOf(room ? rows : [], room, prefersWrap),
+    [rows, room, prefersWrap],
   );
   const virtualizer = useVirtualizer({
-    count: width ? rows.length : 0,
+    count: heights.length,
     getScrollElement: () => scroller.current,
-    estimateSize: heightOf,
+    estimateSize: (index) => heights[index],
     // The virtualizer asks for the heights again only when this function is another.
-    getItemKey: useCallback((index: number) => index + 1 / heightOf(index), [heightOf]),
+    getItemKey: useCallback((index: number) => index + 1 / heights[index], [heights]),
     overscan: 8,
   });
 
@@ -110,11 +92,12 @@ export function CodeView({
     visible: () => [virtualizer.range?.startIndex ?? 0, virtualizer.range?.endIndex ?? 0],
   }));
 
-  const notify = useEffectEvent(onLayout);
-  const layout = width && `${panes} ${wraps && columns}`;
+  useKeptPlace(virtualizer, rows, heights, current);
+  const notify = useEffectEvent(onReady);
+  const isReady = heights.length > 0;
   useEffect(() => {
-    if (layout) notify();
-  }, [layout]);
+    if (isReady) notify();
+  }, [isReady]);
 
   const onClick = ({ target }: MouseEvent): void => {
     if (!(target instanceof HTMLElement) || !getSelection()?.isCollapsed) return;
@@ -138,7 +121,7 @@ export function CodeView({
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it
         tabIndex={0}
         data-wraps={wraps}
-        style={{ "--columns": columns, "--digits": digits, "--view": `${width}px`, lineHeight: `${LINE_HEIGHT}px` }}
+        style={{ "--digits": digits, "--view": `${width}px`, lineHeight: `${HEIGHTS.line}px` }}
         onScroll={({ currentTarget: view }) => view.style.setProperty("--shift", `${-view.scrollLeft}px`)}
         onClick={onClick}
         onPointerDown={({ currentTarget: view, target }) => {
@@ -161,7 +144,9 @@ export function CodeView({
                 <div key={index} className={`row ${index === current ? "current" : ""}`} style={{ height: size }}>
                   {row.kind === "unit" && <UnitHeading row={row} />}
                   {row.kind === "gap" && <Gap row={row} onOpen={onOpenGap} />}
-                  {isLines(row) && <Lines row={row} search={search} />}
+                  {isLines(row) && (
+                    <Lines row={row} search={search} columns={wraps ? columns : Number.POSITIVE_INFINITY} />
+                  )}
                 </div>
               );
             })}
@@ -177,10 +162,10 @@ export function CodeView({
   );
 }
 
-/** A search or an edit may have cut the name into several pieces. */
+/** A search, an edit or a line break may have cut the name into several pieces. */
 function nameAround(piece: Element): string {
   const isPart = (node: Node | null): node is Element =>
-    node instanceof Element && node.classList[0] === piece.classList[0];
+    node instanceof Element && (node.classList[0] === piece.classList[0] || node.hasAttribute("data-hang"));
   let first = piece;
   while (isPart(first.previousSibling)) first = first.previousSibling;
   let name = "";

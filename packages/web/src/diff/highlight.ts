@@ -64,7 +64,15 @@ export function searchPattern(query: string): RegExp {
   return new RegExp(/^%\w+$/.test(query) ? `${literal}\\b` : literal, "gi");
 }
 
-export function piecesOf(text: string, counterpart: string | undefined, isOld: boolean, search?: RegExp): Piece[] {
+interface Surroundings {
+  readonly counterpart?: string;
+  readonly isOld: boolean;
+  readonly search?: RegExp;
+  /** Places where a piece has to start. */
+  readonly breaks: readonly number[];
+}
+
+export function piecesOf(text: string, { counterpart, isOld, search, breaks }: Surroundings): Piece[] {
   const isShort = text.length <= MAX_LENGTH;
   const layers = [
     isShort ? syntaxSpans(text) : [],
@@ -73,7 +81,7 @@ export function piecesOf(text: string, counterpart: string | undefined, isOld: b
       ? Array.from(text.matchAll(search), ({ index, 0: { length } }): Span => [index, index + length, "match"])
       : [],
   ];
-  const cuts = [...new Set([0, text.length, ...layers.flat().flatMap((span) => [span[0], span[1]])])].sort(
+  const cuts = [...new Set([0, text.length, ...breaks, ...layers.flat().flatMap((span) => [span[0], span[1]])])].sort(
     (a, b) => a - b,
   );
   const reached = layers.map(() => 0);

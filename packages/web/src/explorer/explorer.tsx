@@ -26,7 +26,7 @@ export function Explorer({ job, passes }: { job: Job; passes: readonly PassStats
   const index = Number(number);
   const pass: PassStats | undefined = narrowed[index];
   const [previous, next] = [found.findLast((it) => it.index < index), found.find((it) => it.index > index)];
-  const placeOf = (to: number): string => places.pass(job.id, to, { ...query, line: undefined });
+  const placeOf = (to: number): string => places.pass(job.id, to, { ...query, line: undefined, open: undefined });
   const goTo = (to?: PassStats): unknown => to && navigate(placeOf(to.index), { replace: true });
   const unlessIn = (selector: string) => ({
     preventDefault: true,

@@ -4,7 +4,7 @@ import { unitsOf } from "@passmill/triage/units";
 import type { PassStats } from "@passmill/worker";
 import { queryOptions, useQuery, useQueryClient } from "@tanstack/react-query";
 import { Equal, UnfoldVertical } from "lucide-react";
-import { type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useMemo } from "react";
 import { CodePanel, DIFF_VIEWS, defaultView } from "../diff/code-panel.tsx";
 import { diffRows, gapKey, textRows, withGapsFilled } from "../diff/rows.ts";
 import { useViewQuery } from "../places.ts";
@@ -18,7 +18,7 @@ const VIEWS = [...DIFF_VIEWS, { value: "ir", title: "IR" }];
 /** A text may be tens of megabytes. */
 const KEEP_MS = 60_000;
 /** While a key is held down, the server is asked only for the pass where it stops. */
-const SETTLE_MS = 150;
+const SETTLE_MS = 50;
 
 interface PassCodeProps {
   readonly job: string;
@@ -32,14 +32,18 @@ export function PassCode({ job, pass, next, fn, picker }: PassCodeProps) {
   const { client } = useSession();
   const queries = useQueryClient();
   // A pass that failed changed nothing, and what there is to see is the IR that it was given.
-  const [{ view = pass.failed ? "ir" : defaultView(), context }, setQuery] = useViewQuery();
+  const [{ view = pass.failed ? "ir" : defaultView(), context, open }, setQuery] = useViewQuery();
   const method = view === "ir" ? "passIr" : "passDiff";
   const textOf = (method: "passIr" | "passDiff", index: number, fn?: string) =>
     queryOptions({
       ...FINAL,
       gcTime: KEEP_MS,
       queryKey: [method, job, index, fn],
-      queryFn: () => client[method](job, index, fn),
+      async queryFn({ signal }) {
+        await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+        signal.throwIfAborted();
+        return client[method](job, index, fn);
+      },
     });
 
   const identity = JSON.stringify([method, pass.index, fn]);
@@ -51,18 +55,16 @@ export function PassCode({ job, pass, next, fn, picker }: PassCodeProps) {
     return () => clearTimeout(timer);
   }, [isSuccess, next]);
 
-  const [opened, setOpened] = useState({ identity, gaps: new Set<string>() });
-  const gaps = opened.identity === identity ? opened.gaps : undefined;
+  const gaps = useMemo(() => open?.split("\n") ?? [], [open]);
   const isWhole = context === "all";
   const module = useQuery({
     ...textOf("passIr", pass.index),
     select: unitsOf,
-    enabled: method === "passDiff" && (isWhole || Boolean(gaps?.size)),
+    enabled: method === "passDiff" && (isWhole || gaps.length > 0),
   });
   const parsed = useMemo(() => (method === "passIr" ? textRows(text) : diffRows(text)), [method, text]);
   const rows = useMemo(
-    () =>
-      module.data ? withGapsFilled(parsed, module.data, (gap) => isWhole || Boolean(gaps?.has(gapKey(gap)))) : parsed,
+    () => (module.data ? withGapsFilled(parsed, module.data, (gap) => isWhole || gaps.includes(gapKey(gap))) : parsed),
     [parsed, module.data, isWhole, gaps],
   );
 
@@ -75,7 +77,7 @@ export function PassCode({ job, pass, next, fn, picker }: PassCodeProps) {
         label="Show unchanged lines"
         disabled={view === "ir"}
         aria-pressed={isWhole}
-        onClick={() => setQuery({ context: isWhole ? undefined : "all" })}
+        onClick={() => setQuery({ context: isWhole ? undefined : "all", open: undefined })}
       />
     </>
   );
@@ -96,7 +98,7 @@ export function PassCode({ job, pass, next, fn, picker }: PassCodeProps) {
         isSplit={view !== "unified"}
         controls={controls}
         fallback={<Answer query={query}>{unchanged}</Answer>}
-        onOpenGap={(gap) => setOpened({ identity, gaps: new Set(gaps).add(gapKey(gap)) })}
+        onOpenGap={(gap) => setQuery({ open: [...gaps, gapKey(gap)].join("\n") })}
       />
     </>
   );

@@ -1,10 +1,9 @@
 import { opChanges } from "@passmill/triage/condensed";
-import { duration } from "@passmill/triage/words";
+import { counted, duration } from "@passmill/triage/words";
 import type { PassStats } from "@passmill/worker";
 import { useEffect, useRef } from "react";
 import { Link } from "react-router";
 import { Bar } from "../ui/layout.tsx";
-import { Change } from "../ui/marks.tsx";
 
 interface PassListProps {
   readonly passes: readonly PassStats[];
@@ -23,6 +22,7 @@ export function PassList({ passes, selected, slowest, placeOf }: PassListProps) 
   return (
     <nav ref={list} className="pass-list" aria-label="Passes">
       {passes.map(({ index, name, text, milliseconds, changed, failed, functions }) => {
+        const ops = opChanges(functions).reduce((sum, [, change]) => sum + change, 0);
         const mark = failed ? "failed" : changed ? "changed" : "unchanged";
         return (
           <Link
@@ -39,11 +39,9 @@ export function PassList({ passes, selected, slowest, placeOf }: PassListProps) 
             <span className="index">{index}</span>
             <span className="mark" role="img" aria-label={mark} />
             <span className="name clip">{name}</span>
-            <span className="delta" title="Ops added or removed">
-              <Change before={0} after={opChanges(functions).reduce((sum, [, change]) => sum + change, 0)} />
-            </span>
-            <Bar share={milliseconds / slowest} />
             <span className="time">{duration(milliseconds)}</span>
+            <span className="delta">{ops !== 0 && `${ops > 0 ? "+" : "−"}${counted(Math.abs(ops), "op")}`}</span>
+            <Bar share={milliseconds / slowest} />
           </Link>
         );
       })}

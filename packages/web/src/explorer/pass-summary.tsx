@@ -5,7 +5,7 @@ import { duration } from "@passmill/triage/words";
 import type { PassStats } from "@passmill/worker";
 import type { ReactNode } from "react";
 import { OpChips } from "../diff/op-chips.tsx";
-import { Status, Transition } from "../ui/marks.tsx";
+import { Transition } from "../ui/marks.tsx";
 
 export function PassSummary({ pass, children }: { pass: PassStats; children: ReactNode }) {
   const counters = new Map<string, number>();
@@ -15,25 +15,23 @@ export function PassSummary({ pass, children }: { pass: PassStats; children: Rea
   return (
     <header className="pass-summary">
       <div className="inline">
-        <h2 className="clip" title={pass.text} aria-live="polite">
-          <span className="muted">{pass.index}</span> {pass.name}
-          <span className="muted options">{pass.text.replace(pass.name, "")}</span>
-        </h2>
-        {pass.failed && <Status status="failed" isPill />}
+        <div className="about">
+          <h2 className="clip" title={pass.text} aria-live="polite">
+            <span className="muted">{pass.index}</span> {pass.name}
+            <span className="muted options">{pass.text.replace(pass.name, "")}</span>
+          </h2>
+          <span>{duration(pass.milliseconds)}</span>
+          <span>
+            <Transition before={pass.opsBefore.toLocaleString()} after={pass.opsAfter.toLocaleString()} /> ops
+          </span>
+          {[...counters].map(([name, count]) => (
+            <span key={name}>
+              {name} {count.toLocaleString()}
+            </span>
+          ))}
+        </div>
         <span className="spacer" />
         {children}
-      </div>
-      <div className="about">
-        <span>{duration(pass.milliseconds)}</span>
-        <span>
-          <Transition before={pass.opsBefore.toLocaleString()} after={pass.opsAfter.toLocaleString()} /> ops in the
-          module
-        </span>
-        {[...counters].map(([name, count]) => (
-          <span key={name}>
-            {name} {count.toLocaleString()}
-          </span>
-        ))}
       </div>
       <OpChips changes={opChanges(pass.functions)} />
     </header>

@@ -19,7 +19,7 @@ type Tab = "overview" | "passes";
 export function JobPage({ tab }: { tab: Tab }) {
   const { id = "" } = useParams();
   return (
-    <div className={tab === "passes" ? "page full" : "page"}>
+    <div className={tab === "passes" ? "sheet full" : "sheet"}>
       <Answer query={useJob(id)}>{(job) => <JobView key={id} job={job} tab={tab} />}</Answer>
     </div>
   );
@@ -48,6 +48,16 @@ function JobView({ job, tab }: { job: Job; tab: Tab }) {
         title={name}
         trail={batch ? <Link to={places.models(batch)}>Batch</Link> : <Link to={places.jobs()}>Jobs</Link>}
         badge={<Status status={job.status} isPill />}
+        tabs={
+          <nav className="tabs" aria-label="Views of the job">
+            <NavLink to={places.job(id)} end>
+              Overview
+            </NavLink>
+            <NavLink to={places.passes(id)}>
+              Passes {passes.data && <span className="count">{passes.data.length}</span>}
+            </NavLink>
+          </nav>
+        }
       >
         {[...job.outputs, ...reproducer].map(({ extension, size }) => (
           <DownloadButton
@@ -68,14 +78,7 @@ function JobView({ job, tab }: { job: Job; tab: Tab }) {
           </button>
         )}
       </PageHeader>
-      <nav className="tabs" aria-label="Views of the job">
-        <NavLink to={places.job(id)} end>
-          Overview
-        </NavLink>
-        <NavLink to={places.passes(id)}>
-          Passes {passes.data && <span className="count">{passes.data.length}</span>}
-        </NavLink>
-      </nav>
+
       {cancel.error && <Warning>{cancel.error.message}</Warning>}
       {!finishedAt ? (
         <Empty icon={Hourglass} title={job.status === "queued" ? "Waiting for a worker" : "Compiling"}>
@@ -86,7 +89,9 @@ function JobView({ job, tab }: { job: Job; tab: Tab }) {
       ) : tab === "passes" ? (
         <Answer query={passes}>{explorer}</Answer>
       ) : (
-        <JobOverview job={job} passes={passes} />
+        <div className="page">
+          <JobOverview job={job} passes={passes} />
+        </div>
       )}
     </>
   );

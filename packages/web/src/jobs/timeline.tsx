@@ -1,24 +1,29 @@
-/** The passes end to end, in a lane for each thread. Each has the room of its slowest thread. */
+/** Each thread's passes, end to end. A pass's time includes its waits for the other threads. */
 
 import { duration } from "@passmill/triage/words";
 import type { PassStats } from "@passmill/worker";
 import { Link } from "react-router";
+import { getNiceTickValues } from "recharts";
 import { places } from "../places.ts";
-import { seriesColour } from "../ui/chart-look.ts";
+
 import { Card } from "../ui/layout.tsx";
 
-const NAMED = 6;
-const TICKS = [0, 0.25, 0.5, 0.75, 1];
+const NAMED = 5;
+const TICKS = 6;
 
 export function Timeline({ job, passes }: { job: string; passes: readonly PassStats[] }) {
-  const total = passes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
+  const threads = [...passes[0].threadMilliseconds.keys()];
+  const total = Math.max(
+    ...threads.map((thread) => passes.reduce((sum, pass) => sum + pass.threadMilliseconds[thread], 0)),
+  );
+  // A label at the very end would stick out.
+  const ticks = getNiceTickValues([0, total], TICKS, true, "snap125").filter((tick) => tick < 0.95 * total);
   const slowest = passes.toSorted((a, b) => b.milliseconds - a.milliseconds).slice(0, NAMED);
-  const colourOf = (pass: PassStats): string =>
-    pass.failed ? "var(--bad)" : slowest.includes(pass) ? seriesColour(slowest.indexOf(pass)) : "var(--series-rest)";
+  const toneOf = (pass: PassStats): string => (pass.failed ? "failed" : slowest.includes(pass) ? "slow" : "");
   return (
     <Card title="Passes by thread" hint="Choose a pass to see what it changed">
       <div className="timeline">
-        {[...passes[0].threadMilliseconds.keys()].map((thread) => (
+        {threads.map((thread) => (
           <div key={thread} className="lane">
             <span className="muted">Thread {thread}</span>
             <div className="track">
@@ -32,11 +37,10 @@ export function Timeline({ job, passes }: { job: string; passes: readonly PassSt
                     title={title}
                     aria-label={title}
                     tabIndex={-1}
-                    style={{ width: `${(100 * pass.milliseconds) / total}%` }}
+                    className={toneOf(pass)}
+                    style={{ width: `${(100 * own) / total}%` }}
                   >
-                    <span style={{ width: `${(100 * own) / pass.milliseconds}%`, background: colourOf(pass) }}>
-                      {slowest.includes(pass) && <span>{pass.name}</span>}
-                    </span>
+                    <span>{pass.name}</span>
                   </Link>
                 );
               })}
@@ -46,15 +50,18 @@ export function Timeline({ job, passes }: { job: string; passes: readonly PassSt
         <div className="lane">
           <span />
           <div className="ticks muted">
-            {TICKS.map((share) => (
-              <span key={share}>{share ? duration(share * total) : 0}</span>
+            {ticks.map((tick) => (
+              <span key={tick} style={{ left: `${(100 * tick) / total}%` }}>
+                {tick ? duration(tick) : 0}
+              </span>
             ))}
           </div>
         </div>
       </div>
       <ul className="legend">
+        <li className="muted">Slowest</li>
         {slowest.map((pass) => (
-          <li key={pass.index} style={{ "--swatch": colourOf(pass) }}>
+          <li key={pass.index}>
             <Link to={places.pass(job, pass.index)}>{pass.name}</Link>{" "}
             <span className="muted">{duration(pass.milliseconds)}</span>
           </li>

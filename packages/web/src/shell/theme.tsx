@@ -1,10 +1,10 @@
-import { Moon, Sun, SunMoon } from "lucide-react";
+import { Monitor, Moon, Sun } from "lucide-react";
 import { useState } from "react";
 import { IconButton } from "../ui/controls.tsx";
 
 const THEME_KEY = "passmill.theme";
 const THEMES = [
-  { name: "system", icon: SunMoon, scheme: "light dark" },
+  { name: "system", icon: Monitor, scheme: "light dark" },
   { name: "dark", icon: Moon, scheme: "dark" },
   { name: "light", icon: Sun, scheme: "light" },
 ];

@@ -45,7 +45,7 @@ export function OptionFields({ options, onChange }: { options: Options; onChange
             </select>
           </label>
         ) : (
-          <label key={name} className="field long" title={spec.help}>
+          <label key={name} className="field" title={spec.help}>
             {flag}
             <input
               type="text"

@@ -5,6 +5,7 @@ export function PageHeader(props: {
   trail?: ReactNode;
   badge?: ReactNode;
   about?: ReactNode;
+  tabs?: ReactNode;
   children?: ReactNode;
 }) {
   useEffect(() => {
@@ -22,6 +23,7 @@ export function PageHeader(props: {
         </div>
         {props.about && <div className="about">{props.about}</div>}
       </div>
+      {props.tabs}
       <div className="actions">{props.children}</div>
     </header>
   );
@@ -70,7 +72,7 @@ export function Stat({
 export function Bar({ share, tone = "accent" }: { share: number; tone?: string }) {
   return (
     <span className="bar" aria-hidden>
-      {share > 0 && <span className={`tone-${tone}`} style={{ width: `${100 * share}%` }} />}
+      {share > 0.002 && <span className={`tone-${tone}`} style={{ width: `${100 * share}%` }} />}
     </span>
   );
 }

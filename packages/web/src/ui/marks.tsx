@@ -3,7 +3,7 @@
 import type { Fault } from "@passmill/ir/diagnostics";
 import type { JobStatus } from "@passmill/store";
 import type { Outcome } from "@passmill/triage/answers";
-import { signed } from "@passmill/triage/words";
+
 import { Ban, CircleAlert, CircleCheck, CircleDashed, CircleX, LoaderCircle, type LucideIcon } from "lucide-react";
 import { Link } from "react-router";
 
@@ -48,15 +48,15 @@ export function When({ time }: { time: string }) {
   );
 }
 
-export function Change({ before, after }: { before: number; after: number }) {
-  return <span className="muted">{signed(after - before).replace("-", "−")}</span>;
-}
-
 export function Transition({ before, after }: { before: string; after: string }) {
   return (
     <>
-      {before !== after && <span className="muted">{before} → </span>}
-      {after}
+      {before !== after && (
+        <span className="muted">
+          <span className="unbroken">{before} →</span>{" "}
+        </span>
+      )}
+      <span className="unbroken">{after}</span>
     </>
   );
 }
@@ -77,9 +77,10 @@ export function ModelLink({ to, name, onClick }: { to: string; name: string; onC
   );
 }
 
-/** A diagnostic's text, with what it has in backquotes as code. */
+/** A diagnostic's text. What it has in backquotes is code, and so are flags, with all that follows them after a colon. */
 export function Prose({ text }: { text: string }) {
-  return Array.from(text.matchAll(/`([^`]+)`|[^`]+|`/g), ({ index, 0: whole, 1: code }) =>
-    code ? <code key={index}>{code}</code> : whole,
+  const parts = text.split(/(`[^`]+`|(?<=: )--[a-z].*|(?<= )--[a-z-]+)/);
+  return [...parts.entries()].map(([place, part]) =>
+    place % 2 ? <code key={place}>{part.replace(/^`(.*)`$/s, "$1")}</code> : part,
   );
 }

@@ -42,9 +42,11 @@ export function Answer<Data>({ query, children }: { query: Question<Data>; child
   return (
     <Empty icon={error instanceof ConnectionError ? Unplug : CircleAlert} title={title} role="alert">
       <p className="sentence">{error.message}</p>
-      <button type="button" className="button" onClick={() => query.refetch()}>
-        Try again
-      </button>
+      {!(error instanceof ProblemError && error.problem.status === 404) && (
+        <button type="button" className="button" onClick={() => query.refetch()}>
+          Try again
+        </button>
+      )}
     </Empty>
   );
 }
