@@ -44,7 +44,8 @@ export class PartCollector {
     if (this.text > TEXT_BETWEEN_COLLECTIONS) {
       if (!this.collect) setFlagsFromString("--expose-gc");
       this.collect ??= runInNewContext("gc");
-      this.collect?.({ type: "minor" });
+      // Each collection swaps the generation's two halves. After two, the next part reuses the memory of the last.
+      for (let half = 0; half < 2; half++) this.collect?.({ type: "minor" });
       this.text = 0;
     }
     this.text += partText;

@@ -66,7 +66,7 @@ function run(flags: OptFlags, sink: FileSink): boolean {
     discard(module);
   };
   for (const source of Source.parts(input, name, { splits: flags.has("split-input-file"), overwrites: true })) {
-    collector.before(source.text.length);
+    collector.before(source.length);
     runPart(source);
   }
   file.close();

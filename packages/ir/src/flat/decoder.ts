@@ -147,7 +147,10 @@ export class FlatDecoder {
     if (!this.dictionaries[index]) {
       const scanner = this.scanner(index);
       const { entries } = parseDictionary(scanner);
-      this.dictionaries[index] = new DictionaryAttr(entries, JSON.parse(scanner.text.slice(scanner.pos) || "[]"));
+      this.dictionaries[index] = new DictionaryAttr(
+        entries,
+        JSON.parse(scanner.source.text.slice(scanner.pos) || "[]"),
+      );
     }
     return this.dictionaries[index];
   }

@@ -147,7 +147,7 @@ function parseNumber(scanner: Scanner, at: number, literal: string): Attribute {
 function parseDialectAttribute(scanner: Scanner): Attribute {
   const start = scanner.pos++;
   const name = scanner.suffix();
-  const hasBody = scanner.text.charCodeAt(scanner.pos) === Char.Less;
+  const hasBody = scanner.codes[scanner.pos] === Char.Less;
   if (!hasBody && !name.includes(".")) {
     scanner.alias(`#${name}`);
     return scanner.attributeAliases.get(`#${name}`) ?? scanner.fail(`the alias #${name} is not defined`, start);

@@ -78,15 +78,17 @@ export function parseDenseArray(scanner: Scanner): Attribute {
   return denseArrayAttr(element, []);
 }
 
-const UP_TO_CLOSE = /[^">/{}:]*/y;
+const ENDS_ELEMENTS = Uint8Array.from({ length: 256 }, (_, code) => +'">/{}:'.includes(String.fromCharCode(code)));
 
 function skipElements(scanner: Scanner): void {
-  do {
+  const { codes, end } = scanner;
+  for (let isComment = true; isComment || scanner.peek() === Char.Quote; ) {
     if (scanner.peek() === Char.Quote) scanner.skipString();
-    UP_TO_CLOSE.lastIndex = scanner.pos;
-    UP_TO_CLOSE.test(scanner.text);
-    scanner.pos = Math.min(UP_TO_CLOSE.lastIndex, scanner.end);
-  } while (scanner.sees('"') || (scanner.text.startsWith("//", UP_TO_CLOSE.lastIndex) && scanner.pos < scanner.end));
+    let { pos } = scanner;
+    while (pos < end && ENDS_ELEMENTS[codes[pos]] === 0) pos++;
+    scanner.pos = pos;
+    isComment = codes[pos] === 0x2f && codes[pos + 1] === 0x2f;
+  }
 }
 
 function parseShapedType(scanner: Scanner): Shaped {
@@ -214,7 +216,7 @@ export function hexHandle(scanner: Scanner): WeightHandle {
   const at = scanner.pos;
   const gap = scanner.source.gapAt(at + 3);
   scanner.skipString();
-  const literal = scanner.text.slice(at + 1, scanner.pos - 1);
+  const literal = scanner.source.slice(at + 1, scanner.pos - 1);
   const bytes = Buffer.from(literal.slice(2), "hex");
   if (!literal.startsWith("0x") || 2 * bytes.length + 2 !== literal.length) {
     scanner.fail('expected "0x" and pairs of hex digits', literal.startsWith("0x") ? at + 3 + 2 * bytes.length : at);

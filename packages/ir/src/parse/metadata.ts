@@ -50,13 +50,13 @@ export function parseMetadata(scanner: Scanner): Metadata {
 }
 
 /** The blobs of the text that `scanner` reads. They come after their uses, so this looks ahead. */
-export function blobsAhead({ source, text, pos }: Scanner): Metadata["blobs"] {
+export function blobsAhead({ source, pos }: Scanner): Metadata["blobs"] {
   const scanner = new Scanner(source);
   scanner.pos = pos;
   const landmark = /"|\/\/|\{-#/g;
   for (;;) {
     landmark.lastIndex = scanner.pos;
-    const found = landmark.exec(text);
+    const found = landmark.exec(source.text);
     if (!found) return new Map();
     scanner.pos = found.index;
     if (found[0] === "{-#") return parseMetadata(scanner).blobs;

@@ -101,7 +101,7 @@ class ModuleParser extends OpParser {
     this.expect("{");
     for (let depth = 1; depth > 0; ) {
       UNEVENTFUL.lastIndex = this.pos;
-      UNEVENTFUL.test(this.text);
+      UNEVENTFUL.test(this.source.text);
       this.pos = UNEVENTFUL.lastIndex;
       const code = this.peek();
       if (code < 0) this.fail("'{' is never closed", start);
@@ -112,7 +112,7 @@ class ModuleParser extends OpParser {
         this.pos++;
       }
     }
-    for (const [alias] of this.aliasedSymbols.size ? this.text.slice(start, this.pos).matchAll(/#[\w$.-]+/g) : []) {
+    for (const [alias] of this.aliasedSymbols.size ? this.source.slice(start, this.pos).matchAll(/#[\w$.-]+/g) : []) {
       for (const name of this.aliasedSymbols.get(alias) ?? []) references.push(name);
     }
     return { size: Math.ceil((this.pos - start) / CHARACTERS_PER_OP), references };
@@ -125,7 +125,7 @@ class ModuleParser extends OpParser {
   }
 
   private checkFormat(): void {
-    const head = this.text.slice(0, FORMAT_BYTES);
+    const head = this.source.slice(0, FORMAT_BYTES);
     const format = foreignFormat(head);
     if (format) this.fail(`this is ${format.what}, not MLIR text`, 0, "wrong-format", format.remedy);
     if (head.startsWith("\xef\xbb\xbf")) this.pos = 3;
@@ -133,7 +133,7 @@ class ModuleParser extends OpParser {
 
   private aliasDefinition(): void {
     const at = this.pos++;
-    const name = this.text[at] + this.suffix();
+    const name = String.fromCharCode(this.codes[at]) + this.suffix();
     if (name.includes(".")) this.fail("an alias's name cannot hold a '.'", at);
     if (this.typeAliases.has(name) || this.attributeAliases.has(name)) this.fail(`${name} is defined twice`, at);
     this.expect("=");

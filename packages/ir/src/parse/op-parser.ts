@@ -5,11 +5,10 @@ import { type OpDefinition, Trait } from "../definition.ts";
 import type { Location } from "../location.ts";
 import { Block, Operation, Region, type Value } from "../operation.ts";
 import { dialectNamed, opNamed, registeredOp } from "../registry.ts";
-import { viewOf } from "../scalars.ts";
 import type { Type } from "../types.ts";
 import { joinProperties, parseAttribute, parseDictionary } from "./attributes.ts";
 import { locationAlias, parseLocation } from "./locations.ts";
-import { Char, isDigit, Scanner } from "./scanner.ts";
+import { Char, isDigit, MAX_SHARED, Scanner } from "./scanner.ts";
 import { Name, Scope, type ValueName } from "./scope.ts";
 import type { Source } from "./source.ts";
 import { Spellings } from "./spellings.ts";
@@ -55,7 +54,7 @@ export class OpParser extends Scanner {
   protected scope = new Scope(this);
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
-  private readonly view = viewOf(this.codes);
+  private readonly view = this.source.view;
   private readonly numbered = [new Name("0")];
   private readonly names = new Spellings<Name>(this.view);
   private readonly genericOps = new Spellings<OpDefinition>(this.view);
@@ -75,6 +74,7 @@ export class OpParser extends Scanner {
   constructor(source: Source) {
     super(source);
     this.tensorTypes = new Spellings(this.view);
+    this.tokens = new Spellings(this.view);
     this.entries = new Spellings(this.view);
   }
 
@@ -106,7 +106,11 @@ export class OpParser extends Scanner {
   /** `{name = value}` if it comes next. */
   optionalDictionary(): DictionaryAttr {
     if (this.peek() !== Char.LeftBrace) return NO_ATTRIBUTES;
-    return this.shared(this.dictionaries, this.text.indexOf("}", this.pos) + 1, parseDictionary);
+    const { codes } = this;
+    const limit = Math.min(this.pos + MAX_SHARED, this.end);
+    let close = this.pos;
+    while (close < limit && codes[close] !== Char.RightBrace) close++;
+    return this.shared(this.dictionaries, close < limit ? close + 1 : -1, parseDictionary);
   }
 
   /** Adds `{name = value}` to the op, if it comes next. */
@@ -253,7 +257,7 @@ export class OpParser extends Scanner {
   private spelledName(): Name {
     const start = this.pos;
     const end = this.skipSuffix();
-    return this.names.get(start, end) ?? this.names.add(start, end, new Name(this.text.slice(start, end)));
+    return this.names.get(start, end) ?? this.names.add(start, end, new Name(this.source.slice(start, end)));
   }
 
   /** `%name` or `%name#index`. */
@@ -357,7 +361,7 @@ export class OpParser extends Scanner {
     let end = this.source.lineEndAt(pos);
     if (codes[end - 1] === 0x0d) end--;
     if (codes[end - 1] !== Char.RightParen || !this.isShareable(pos, end)) return end;
-    const location = this.text.slice(pos, end).indexOf(" loc(");
+    const location = this.source.slice(pos, end).indexOf(" loc(");
     return location < 0 ? end : pos + location;
   }
 

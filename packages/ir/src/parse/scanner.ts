@@ -51,7 +51,8 @@ const CLOSERS: Readonly<Record<string, string>> = { "<": ">", "(": ")", "[": "]"
 const SIMPLE_ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", '"': '"', "\\": "\\" };
 const MAX_ALIAS_TEXT = 2 ** 24;
 /** Longer text seldom repeats. */
-const MAX_SHARED = 4096;
+export const MAX_SHARED = 4096;
+const MAX_TOKENS = 2 ** 14;
 const MAX_ITEM = 200;
 
 export function isDigit(code: number): boolean {
@@ -59,12 +60,12 @@ export function isDigit(code: number): boolean {
 }
 
 export class Scanner {
-  readonly text: string;
   readonly codes: Uint8Array;
   pos = 0;
   readonly end: number;
-  /** The tensor types and dictionary entries that were read so far. Only a whole module repeats enough to keep them. */
+  /** The tensor types, tokens and dictionary entries that were read so far. Only a whole module repeats enough to keep them. */
   tensorTypes: Spellings<Type> | undefined = undefined;
+  tokens: Spellings<string> | undefined = undefined;
   entries: Spellings<NamedAttribute> | undefined = undefined;
   /** Keyed with their `!` and `#`. */
   readonly typeAliases = new Map<string, Type>();
@@ -77,9 +78,8 @@ export class Scanner {
   private expanded = 0;
 
   constructor(readonly source: Source) {
-    this.text = source.text;
     this.codes = source.codes;
-    this.end = source.text.length;
+    this.end = source.length;
   }
 
   /** The bytes of a `dense_resource`, which only a whole module can hold. */
@@ -98,9 +98,9 @@ export class Scanner {
   expected(what: string): never {
     const next = this.peek();
     let at = this.pos;
-    while (at > 0 && this.text.charCodeAt(at - 1) <= 0x20) at--;
-    const lastLine = this.text.slice(this.text.lastIndexOf("\n", at - 1) + 1, at);
-    const isLater = this.text.slice(at, this.pos).includes("\n") && at > 0 && !lastLine.includes("//");
+    while (at > 0 && this.codes[at - 1] <= 0x20) at--;
+    const lastLine = this.source.slice(this.codes.lastIndexOf(0x0a, at - 1) + 1, at);
+    const isLater = this.source.slice(at, this.pos).includes("\n") && at > 0 && !lastLine.includes("//");
     this.fail(`expected ${what}${next < 0 ? ", but the text ends" : ""}`, isLater ? at : this.pos);
   }
 
@@ -165,7 +165,7 @@ export class Scanner {
   /** The name right after `%`, `^`, `#` or `!`. */
   suffix(): string {
     const start = this.pos;
-    return this.text.slice(start, this.skipSuffix());
+    return this.interned(start, this.skipSuffix());
   }
 
   /** As `suffix`, but returns only where the name ends. */
@@ -185,7 +185,7 @@ export class Scanner {
 
   /** An integer or float literal, with its sign, or "" if none comes next. */
   optionalNumber(): string {
-    const { codes, text } = this;
+    const { codes, source } = this;
     const start = this.mark();
     let first = start;
     if (codes[first] === Char.Minus) {
@@ -202,7 +202,7 @@ export class Scanner {
       if ((codes[end] | 0x20) === 0x65 && isDigit(codes[exponent])) end = this.endOfRun(exponent, DIGIT);
     }
     this.pos = end;
-    return first > start + 1 ? `-${text.slice(first, end)}` : text.slice(start, end);
+    return first > start + 1 ? `-${source.slice(first, end)}` : this.interned(start, end);
   }
 
   integer(): number {
@@ -222,10 +222,10 @@ export class Scanner {
     const end = this.endOfRun(start, PLAIN);
     if (this.codes[end] === Char.Quote) {
       this.pos = end + 1;
-      return this.text.slice(start, end);
+      return this.source.slice(start, end);
     }
     this.skipString();
-    const unescaped = this.text
+    const unescaped = this.source
       .slice(start, this.pos - 1)
       .replace(/\\([\da-fA-F]{2}|.)/gs, (_, body: string, at: number) => {
         if (body.length === 2) return String.fromCharCode(Number.parseInt(body, 16));
@@ -262,31 +262,35 @@ export class Scanner {
 
   /** The text inside the `<...>` that comes next, with aliases written out and line breaks made spaces. */
   balanced(): string {
-    const { text } = this;
+    const { codes, source } = this;
     this.expect("<");
     const opened = this.pos - 1;
     const closers = [">"];
     let body = "";
     let from = this.pos;
     const substitute = (start: number, replacement: string): void => {
-      body += text.slice(from, start) + replacement;
+      body += source.slice(from, start) + replacement;
       from = this.pos;
     };
     while (closers.length) {
       const start = this.pos;
-      const character = start < this.end ? text[start] : this.fail("'<' is never closed", opened);
+      const character = start < this.end ? String.fromCharCode(codes[start]) : this.fail("'<' is never closed", opened);
+      const next = codes[start + 1];
       if (character === '"') {
         if (this.source.gapAt(start + 3)) substitute(start, this.hexString());
         else this.skipString();
-      } else if (character === "\n" || character === "\r" || text.startsWith("//", start)) {
+      } else if (character === "\n" || character === "\r" || (character === "/" && next === 0x2f)) {
         this.peek();
         substitute(start, " ");
       } else if (character === "#" || character === "!") {
         this.pos++;
         const name = character + this.run(IN_SUFFIX);
-        const meaning = text[this.pos] === "<" ? undefined : this.alias(name);
+        const meaning = codes[this.pos] === Char.Less ? undefined : this.alias(name);
         if (meaning) substitute(start, meaning.text);
-      } else if (text.startsWith("->", start) || (text.startsWith(">=", start) && closers.at(-1) !== ">")) {
+      } else if (
+        (character === "-" && next === Char.Greater) ||
+        (character === ">" && next === Char.Equal && closers.at(-1) !== ">")
+      ) {
         this.pos += 2;
       } else {
         if (Object.hasOwn(CLOSERS, character)) closers.push(CLOSERS[character]);
@@ -294,7 +298,7 @@ export class Scanner {
         this.pos++;
       }
     }
-    return detached(body + text.slice(from, this.pos - 1));
+    return detached(body + source.slice(from, this.pos - 1));
   }
 
   /**
@@ -367,7 +371,7 @@ export class Scanner {
 
   countExpansion(characters: number): void {
     this.expanded += characters;
-    if (this.expanded > MAX_ALIAS_TEXT + 64 * this.text.length) {
+    if (this.expanded > MAX_ALIAS_TEXT + 64 * this.end) {
       this.fail(
         "aliases and short forms expand to more than 64 times the text",
         this.pos,
@@ -380,11 +384,11 @@ export class Scanner {
   /** A string literal as it is spelled, with the digits of a gap read back. For the rare ones that are not weights. */
   hexString(): string {
     const start = this.pos;
-    const gap = this.text.startsWith('"0x', start) ? this.source.gapAt(start + 3) : undefined;
+    const gap = this.source.gapAt(start + 3);
     const digits = Buffer.alloc(gap?.length ?? 0);
     if (gap) this.source.bytes.read(gap.offset, digits);
     this.skipString();
-    const literal = this.text.slice(start, this.pos);
+    const literal = this.source.slice(start, this.pos);
     return literal.slice(0, 3) + digits.toString("latin1") + literal.slice(3);
   }
 
@@ -423,7 +427,18 @@ export class Scanner {
   private run(characters: number): string {
     const start = this.pos;
     this.pos = this.endOfRun(start, characters);
-    return this.text.slice(start, this.pos);
+    return this.interned(start, this.pos);
+  }
+
+  /** Making a string takes a call into Node, and most tokens repeat. */
+  private interned(start: number, end: number): string {
+    const { tokens } = this;
+    if (start === end) return "";
+    if (tokens === undefined) return this.source.slice(start, end);
+    const known = tokens.get(start, end);
+    if (known !== undefined) return known;
+    const token = this.source.slice(start, end);
+    return tokens.size < MAX_TOKENS ? tokens.add(start, end, token) : token;
   }
 
   private endOfRun(start: number, characters: number): number {

@@ -3,6 +3,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import type { Diagnostic } from "../diagnostics.ts";
 import { type FileLocation, filePosition } from "../location.ts";
+import { viewOf } from "../scalars.ts";
 import { type ByteSource, FileSource, MemorySource } from "../weights.ts";
 import { type Gap, Loader, type LoadOptions, PADDING, type Part, type Read } from "./loader.ts";
 
@@ -11,8 +12,10 @@ const NO_BYTES = new MemorySource(new Uint8Array(0));
 const ZEROS = "\0".repeat(PADDING);
 
 export class Source {
-  /** The bytes of `text`, and a few zeros. V8 reads them about twice as fast as a string's characters. */
+  /** The text's bytes, and a few zeros. */
   readonly codes: Buffer;
+  readonly length: number;
+  private words: DataView | undefined = undefined;
   private readonly gaps: readonly Gap[];
   private readonly offset: number;
   // The line that was asked about last. Parsing moves forward, so finding the next is cheap.
@@ -27,14 +30,14 @@ export class Source {
     readonly bytes: ByteSource,
     { codes, gaps, offset }: Part,
     private readonly firstLine = 1,
-    /** One character per byte. */
-    readonly text: string = codes.toString("latin1", 0, codes.length - PADDING),
+    private whole: string | undefined = undefined,
   ) {
     this.codes = codes;
+    this.length = codes.length - PADDING;
     this.gaps = gaps;
     this.offset = offset;
     this.line = firstLine;
-    this.lineEnd = this.endOfLine(0);
+    this.lineEnd = whole?.includes("\n") === false ? this.length : this.endOfLine(0);
   }
 
   /** Reads a regular file. Its weights stay there: the caller closes `file` when the module is done with. */
@@ -85,9 +88,26 @@ export class Source {
     let source = new Source(name, bytes, loader.next(true));
     yield source;
     while (!loader.isDone) {
-      source = new Source(name, bytes, loader.next(false), source.locate(source.text.length).line);
+      source = new Source(name, bytes, loader.next(false), source.locate(source.length).line);
       yield source;
     }
+  }
+
+  /** All of it, one character per byte. Parsing does without, since a string would double the memory. */
+  get text(): string {
+    this.whole ??= this.slice(0, this.length);
+    return this.whole;
+  }
+
+  /** The codes, for reading four at a time. */
+  get view(): DataView {
+    this.words ??= viewOf(this.codes);
+    return this.words;
+  }
+
+  /** One character per byte. */
+  slice(start: number, end: number): string {
+    return this.whole?.slice(start, end) ?? this.codes.toString("latin1", start, Math.min(end, this.length));
   }
 
   gapAt(at: number): Gap | undefined {
@@ -116,7 +136,7 @@ export class Source {
     const position = filePosition(diagnostic.location);
     if (diagnostic.excerpt || position?.file !== this.name) return diagnostic;
     while (this.line > Math.max(this.firstLine, position.line)) this.seek(this.lineStart - 1);
-    while (this.line < position.line && this.lineEnd < this.text.length) this.seek(this.lineEnd + 1);
+    while (this.line < position.line && this.lineEnd < this.length) this.seek(this.lineEnd + 1);
     if (this.line !== position.line) return diagnostic;
     const { lineStart, lineEnd } = this;
     let at = lineStart + position.column - 1;
@@ -125,15 +145,14 @@ export class Source {
     }
     at = Math.max(lineStart, Math.min(at, lineEnd));
     const [from, to] = [Math.max(lineStart, at - EXCERPT_REACH), Math.min(lineEnd, at + EXCERPT_REACH)];
-    const decode = (start: number, end: number): string =>
-      Buffer.from(this.text.slice(start, end), "latin1").toString();
+    const decode = (start: number, end: number): string => this.codes.toString("utf8", start, end);
     const before = (from > lineStart ? "..." : "") + decode(from, at).replace(/^\ufeff/, "");
     const text = `${before}${decode(at, to).trimEnd()}${to < lineEnd ? "..." : ""}`;
     return { ...diagnostic, excerpt: { text, caret: before.length } };
   }
 
   private seek(at: number): void {
-    while (at > this.lineEnd && this.lineEnd < this.text.length) {
+    while (at > this.lineEnd && this.lineEnd < this.length) {
       this.line++;
       this.lineStart = this.lineEnd + 1;
       this.lineEnd = this.endOfLine(this.lineStart);
@@ -141,13 +160,20 @@ export class Source {
     while (at < this.lineStart) {
       this.line--;
       this.lineEnd = this.lineStart - 1;
-      this.lineStart = this.lineEnd === 0 ? 0 : this.text.lastIndexOf("\n", this.lineEnd - 1) + 1;
+      this.lineStart = this.lineEnd === 0 ? 0 : this.codes.lastIndexOf(0x0a, this.lineEnd - 1) + 1;
     }
   }
 
   private endOfLine(from: number): number {
-    const end = this.text.indexOf("\n", from);
-    return end < 0 ? this.text.length : end;
+    const { view, codes, length } = this;
+    let at = from;
+    // Four bytes at a time, which beats a call into Node on lines of usual length. The test finds a zero byte.
+    for (; at < length; at += 4) {
+      const word = view.getInt32(at, true) ^ 0x0a0a0a0a;
+      if (((word - 0x01010101) & ~word & 0x80808080) !== 0) break;
+    }
+    while (at < length && codes[at] !== 0x0a) at++;
+    return Math.min(at, length);
   }
 
   /** How many gaps lie before `at`. */

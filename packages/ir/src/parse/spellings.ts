@@ -17,7 +17,7 @@ const SEED = (Math.random() * 2 ** 30) | 0;
 
 export class Spellings<T> {
   private buckets = new Array<Entry<T> | undefined>(FIRST_BUCKETS).fill(undefined);
-  private size = 0;
+  size = 0;
 
   /** `view` must reach three bytes past the end of any key. */
   constructor(private readonly view: DataView) {}

@@ -150,7 +150,7 @@ function parseVector(scanner: Scanner): Type {
 function parseDialectType(scanner: Scanner): Type {
   const start = scanner.pos++;
   const name = scanner.suffix();
-  const hasBody = scanner.text.charCodeAt(scanner.pos) === Char.Less;
+  const hasBody = scanner.codes[scanner.pos] === Char.Less;
   if (!hasBody && !name.includes(".")) {
     scanner.alias(`!${name}`);
     return scanner.typeAliases.get(`!${name}`) ?? scanner.fail(`the type alias !${name} is not defined`, start);
