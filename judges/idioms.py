@@ -156,7 +156,32 @@ def categories(tokens):
     return [layers.CategoryEncoding(100, mode)(tokens) for mode in ("multi_hot", "count")]
 
 
+def static_tables(zoo: Zoo) -> None:
+    keys = np.random.permutation(120)[:60] - 10
+    fill = tf.lookup.KeyValueTensorInitializer
+    floats = tf.lookup.StaticHashTable(fill(keys, np.random.randn(60).astype("f4")), -1.5)
+    many = np.arange(80, -3000, -2, "i4")
+    ints = tf.lookup.StaticHashTable(fill(many, -many), 7)
+
+    def run(x):
+        return {"floats": floats[tf.cast(x, tf.int64)], "rows": tf.map_fn(ints.lookup, x), "one": ints[x[0, 0]]}
+
+    zoo.module(run, Spec([None, None], tf.int32), tracked=[floats, ints])
+
+
+def embedded_ids(ids):
+    return layers.Embedding(30, 2)(layers.IntegerLookup(vocabulary=list(range(59, 2, -2)))(ids))
+
+
+def long_search(x):
+    rows = np.sort(np.random.randint(3, 90, (2, 1500), "i4"))
+    return [tf.searchsorted(rows, x, side) for side in ("left", "right")]
+
+
 MODELS = {
+    "long_search": function(long_search, Spec([2, None], tf.int32)),
+    "static_tables": static_tables,
+    "embedded_ids": network(embedded_ids, Spec([None, 3], tf.int64)),
     "whole_steps": function(whole_steps, Spec([None, 50], tf.int32)),
     "pixel_edges": function(pixel_edges, Spec([1, None, None, 1], tf.int32)),
     "quantized": function(quantized, [None, 4]),

@@ -329,3 +329,29 @@ test("a size that is computed through floats is mended by fixed shapes", async (
   expect(error.message).toContain("depends on dimension 0 of input `x`");
   await paste("m.pbtxt", error);
 });
+
+test.each([
+  ["that its initializer fills with constants is compiled in", "values", []],
+  ["whose values the initializer computes is refused", "computed", ["hash-table table", "hash-table found"]],
+])("a table %s", async (_, values, expected) => {
+  const types = { Tin: type("INT32"), Tout: type("INT32") };
+  const nodes = graph(
+    input("a", [3], "INT32"),
+    node("table", "HashTableV2", [], { key_dtype: type("INT32"), value_dtype: type("INT32") }),
+    constant("keys", "INT32", [3], [30, -1, 7]),
+    constant("values", "INT32", [3], [1, 2, 3]),
+    node("computed", "Neg", ["values"], { T: type("INT32") }),
+    node("fill", "LookupTableImportV2", ["table", "keys", values], types),
+    constant("other", "INT32", [], [0]),
+    node("found", "LookupTableFindV2", ["table", "a", "other"], types),
+  );
+  const ports = `inputs { key: "a" value { name: "a:0" } } outputs { key: "y" value { name: "found:0" } }`;
+  const rest = `collection_def { key: "legacy_init_op" value { node_list { value: "fill" } } }
+    signature_def { key: "serving_default" value { ${ports} } }`;
+  sandbox.write({
+    "m/saved_model.pbtxt": `meta_graphs { meta_info_def { tags: "serve" } graph_def { ${nodes} } ${rest} }`,
+  });
+  const [{ diagnostics }] = (await sandbox.json(["compile", "m", "-o", "out"])).jobs;
+  expect(causes(diagnostics).sort()).toEqual(expected.sort());
+  if (!expected.length) expect(readFileSync(sandbox.at("out/m.mlir"), "utf8")).toMatch(/dense<\[2, 3, 1\]>/);
+});

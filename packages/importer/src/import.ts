@@ -32,6 +32,7 @@ import { reachedInOrder } from "./graph/order.ts";
 import { isReferenceVariable, isVariable } from "./graph/references.ts";
 import { Templates } from "./graph/templates.ts";
 import type { Model, Port } from "./model.ts";
+import { constantTables } from "./tables.ts";
 
 /** On an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
 const TENSOR = "passmill.tensor";
@@ -85,7 +86,8 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
     arg_attrs.push(pathOf(port).with(TENSOR, stringAttr(port.tensor)));
   }
 
-  const nodes = reached.filter((node) => !isVariable(node) && !isPlaceholder(node));
+  const tables = constantTables(model, reached);
+  const nodes = reached.filter((node) => !isVariable(node) && !isPlaceholder(node) && !tables.has(node));
   const called = nodes.flatMap((node) => graph.referencesOf(node));
   const callees = declareFunctions(graph, templates, called, findings);
   const taken = new Set(callees.map(({ fn }) => fn.attributes.string("sym_name")));
@@ -97,9 +99,12 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
   const entryName = freeName("main");
   const references = new Map<Value, Type>();
   const rewriter = new Rewriter().atEnd(module.body);
-  for (const [key, aliases] of variablesAmong(model, reached, findings)) {
+  const variables = [...variablesAmong(model, reached, findings)];
+  for (const { key, aliases, type, value } of [
+    ...variables.map(([key, aliases]) => ({ key, aliases, ...savedVariable(model, aliases) })),
+    ...[...tables].map(([node, value]) => ({ key: node.name, aliases: [node], type: value.type, value })),
+  ]) {
     const [node] = aliases;
-    const { type, value } = savedVariable(model, aliases);
     const sym_name = freeName(key);
     rewriter.location = nodeLocation(node.name);
     rewriter.create(tf_saved_model.global_tensor, { sym_name, type, value, is_mutable: true });

@@ -19,8 +19,8 @@ const FAMILIES: readonly { names: RegExp; code: string; cause: string; remedy: s
   {
     names: /^tf\.(Anonymous)?(Mutable)?(Dense)?HashTable|^tf\.(LookupTable|InitializeTable)/,
     code: "hash-table",
-    cause: "uses a lookup table, which HLO has no form for",
-    remedy: `Look the keys up outside the model and ${CUT}. For integer keys, tf.gather from a constant does the same.`,
+    cause: "uses a lookup table that is not a constant one from integers to numbers, and HLO has no form for it",
+    remedy: `Look the keys up outside the model and ${CUT}.`,
   },
   {
     names: /^tf\.((De|En)code(?!Base64)|Parse|ReadFile|WriteFile|AudioSpectrogram|Mfcc)/,
@@ -57,7 +57,8 @@ export function refusalFor(op: Operation): Refusal {
   const refusal = (code: string, cause: string, remedy: string): Refusal =>
     new Refusal(code, "unsupported", cause, remedy);
   const support = supportOf(op.definition);
-  const family = support ? undefined : FAMILIES.find(({ names }) => names.test(op.name));
+  const family =
+    support && support.how !== "decomposed" ? undefined : FAMILIES.find(({ names }) => names.test(op.name));
   if (family) return refusal(family.code, family.cause, family.remedy);
   if (touchesStrings(op)) return refusal("strings", "works on strings, which HLO has no type for", STRINGS_REMEDY);
   if (SELECTIONS.test(op.name)) return sizedByData();

@@ -71,6 +71,9 @@ function isInTop(hlo: Hlo, predictions: Value, targets: Value, k: Value): Value 
 lower(tf.InTopKV2, ({ predictions, targets, k }, hlo) => isInTop(hlo, predictions, targets, k));
 lower(tf.InTopK, ({ predictions, targets, k }, hlo) => isInTop(hlo, predictions, targets, hlo.scalar(k, i64)));
 
+/** A longer row, such as a vocabulary, is searched by halves. */
+const MAX_SCANNED = 1024;
+
 /** For each row, how many of its ascending elements come before each value. Only `<` is used, which places NaN. */
 export function insertionPoints(
   hlo: Hlo,
@@ -79,10 +82,21 @@ export function insertionPoints(
   side: "left" | "right",
   element: Type,
 ): Value {
-  const sizes = [...hlo.sizes(values), hlo.size.of(ascending, 1)];
-  const elements = hlo.broadcastInDim(ascending, sizes, [0, 2]);
-  const sought = hlo.broadcastInDim(values, sizes, [0, 1]);
-  const before = side === "left" ? hlo.compare(elements, "LT", sought) : hlo.not(hlo.compare(sought, "LT", elements));
+  const length = hlo.size.of(ascending, 1);
+  const isBefore = (elements: Value, sought: Value): Value =>
+    side === "left" ? hlo.compare(elements, "LT", sought) : hlo.not(hlo.compare(sought, "LT", elements));
+  if (typeof length === "number" && length > MAX_SCANNED) {
+    // The count gains its bits from the highest down.
+    const bits = 32 - Math.clz32(length);
+    const [count] = hlo.repeat(bits, [hlo.like(values, 0, i32), hlo.scalar(2 ** (bits - 1))], (_, [least, step]) => {
+      const more = hlo.min(hlo.add(least, step), length);
+      const last = gatherAlong(hlo, ascending, hlo.sub(more, 1), 1, 1);
+      return [hlo.reshape(hlo.select(isBefore(last, values), more, least), hlo.sizes(values)), hlo.div(step, 2)];
+    });
+    return hlo.size.note(hlo.convert(count, element), hlo.sizes(values));
+  }
+  const sizes = [...hlo.sizes(values), length];
+  const before = isBefore(hlo.broadcastInDim(ascending, sizes, [0, 2]), hlo.broadcastInDim(values, sizes, [0, 1]));
   return hlo.reduce(hlo.convert(before, element), [2], "sum");
 }
 

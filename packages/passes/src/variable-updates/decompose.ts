@@ -4,6 +4,8 @@ import { tf, tf_device } from "@passmill/dialects";
 import {
   constantOf,
   DYNAMIC,
+  elementOf,
+  f32,
   floatAttr,
   i32,
   i64,
@@ -11,6 +13,7 @@ import {
   type Operation,
   Rewriter,
   refusalOf,
+  shapeOf,
   type Type,
   tensorType,
   ui64,
@@ -97,6 +100,28 @@ decompose(tf.VariableShape, ({ resource }, rewriter, { result }) =>
     ? rewriter.value(tf.Shape, { input: rewriter.value(tf.ReadVariableOp, { resource }) }, result.type)
     : "kept",
 );
+
+// The importer makes a constant table a variable: its keys in order, and under them their values, an f32 as its bits.
+decompose(tf.LookupTableFindV2, ({ table, keys, default_value }, rewriter, { result }) => {
+  const held = tf.subtypeOf(table.type);
+  const count = held && elementOf(held) === i64 ? shapeOf(held)?.[1] : undefined;
+  if (!count || keys.element.kind !== "integer") return "kept";
+  const f = new Formulas(rewriter, i64);
+  const cast = (x: Value, element: Type): Value => rewriter.value(tf.Cast, { x }, tensorType(x.shape, element));
+  const asRow = (x: Value): Value => f.apply(tf.Reshape, x, tf.vectorConstant(rewriter, [1, -1]));
+  const entries = f.read(table);
+  const [sorted, words] = [0, 1].map((row) => gather(rewriter, entries, tf.scalarConstant(rewriter, row)));
+  const sought = cast(keys, i64);
+  const search = { sorted_inputs: asRow(sorted), values: asRow(sought) };
+  const row = rewriter.value(tf.LowerBound, search, tensorType(search.values.shape, i64));
+  const sizes = rewriter.value(tf.Shape, { input: keys }, tensorType([keys.shape?.length ?? DYNAMIC], i32));
+  const places = f.apply(tf.Reshape, f.apply(tf.Minimum, row, count - 1), sizes);
+  const { element } = default_value;
+  const word = cast(gather(rewriter, words, places), element === f32 ? i32 : element);
+  const value = element === f32 ? rewriter.value(tf.Bitcast, { x: word }, tensorType(word.shape, f32)) : word;
+  const isFound = f.apply(tf.Equal, gather(rewriter, sorted, places), sought);
+  return declaredAs(f.apply(tf.SelectV2, isFound, value, default_value), result.type);
+});
 
 /** A generator moves its counter this far for each number, which leaves room for samplers that reject. */
 const COUNTS_PER_NUMBER = 256;
