@@ -199,6 +199,15 @@ export class PassmillClient implements JobSource {
     return this.piecesOf(body);
   }
 
+  /** The outputs with ranges of the input in place of weights. Its format is the compiler's build's own. */
+  async compactResult(id: string): Promise<Uint8Array> {
+    const response = await this.request(`${jobPath(id)}/result`);
+    const bytes = await response.arrayBuffer().catch((error) => {
+      throw this.unreachable(error);
+    });
+    return new Uint8Array(bytes);
+  }
+
   private async *piecesOf(body: Response["body"]): AsyncIterable<Uint8Array> {
     try {
       if (body) yield* body;

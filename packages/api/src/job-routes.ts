@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import type { FastifyPluginAsyncTypebox } from "@fastify/type-provider-typebox";
-import { DEFAULT_OPTIONS, type JobSource, newJob } from "@passmill/worker";
+import { DEFAULT_OPTIONS, type JobReader, newJob } from "@passmill/worker";
 import type { JobQueue } from "@passmill/worker/queue";
 import type { Intake } from "./intake/inputs.ts";
 import { BINARY_BODY, streamBodies, uploadOf } from "./intake/upload.ts";
@@ -23,7 +23,7 @@ import {
 
 export interface JobServices {
   readonly queue: JobQueue | undefined;
-  readonly reader: JobSource;
+  readonly reader: JobReader;
   readonly intake: Intake;
 }
 
@@ -130,6 +130,20 @@ export const jobRoutes: FastifyPluginAsyncTypebox<JobServices> = async (app, ser
       },
     );
   }
+
+  const binary = "application/octet-stream";
+  app.get(
+    "/v1/jobs/:id/result",
+    {
+      schema: {
+        tags,
+        summary: "Download the outputs in compact form, with ranges of the input in place of weights",
+        params: JobParams,
+        response: { 200: raw(binary, "The blob `compilation.result`"), ...PROBLEMS },
+      },
+    },
+    async ({ params: { id } }, reply) => reply.type(binary).send(await reader.compactResult(id)),
+  );
 
   app.get(
     "/v1/jobs/:id/passes",

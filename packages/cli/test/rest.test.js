@@ -167,6 +167,7 @@ test("the OpenAPI page describes every route, and its assets are served", async 
     "/output",
     "/safetensors",
     "/reproducer",
+    "/result",
     "/passes",
     "/passes/{pass}/ir",
     "/passes/{pass}/diff",

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { closeSync, openSync, readSync } from "node:fs";
+import { setImmediate as breathe } from "node:timers/promises";
 
 export const DIGEST = /^sha256:([0-9a-f]{64})$/;
 
@@ -10,30 +10,33 @@ export interface BlobRef {
   readonly size: number;
 }
 
-const PIECE_BYTES = 2 ** 20;
+/** A piece that this thread has just read is in its core's cache. One from libuv's threads is not, and costs a trip. */
+const piece = Buffer.allocUnsafeSlow(2 ** 17);
+/** How much is hashed before the event loop gets a turn. */
+const BREATH_BYTES = 2 ** 22;
 
 export function digestOf(bytes: Uint8Array | string): string {
   return `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
 }
 
 export async function hashFile(path: string): Promise<BlobRef> {
-  // A small file is read in less time than the trips through libuv's threads would take.
-  if (statSync(path).size <= PIECE_BYTES) {
-    const bytes = readFileSync(path);
-    return { digest: digestOf(bytes), size: bytes.length };
-  }
-  const file = await open(path);
+  const hash = createHash("sha256");
+  const size = await feedFile(path, hash);
+  return { digest: `sha256:${hash.digest("hex")}`, size };
+}
+
+/** Returns the file's size. */
+export async function feedFile(path: string, hash: { update(bytes: Uint8Array): unknown }): Promise<number> {
+  const descriptor = openSync(path, "r");
   try {
-    const hash = createHash("sha256");
-    const piece = Buffer.allocUnsafe(PIECE_BYTES);
-    let size = 0;
-    for (;;) {
-      const { bytesRead } = await file.read(piece, 0, piece.length);
-      if (bytesRead === 0) return { digest: `sha256:${hash.digest("hex")}`, size };
-      hash.update(piece.subarray(0, bytesRead));
-      size += bytesRead;
+    for (let size = 0; ; ) {
+      const count = readSync(descriptor, piece);
+      if (count === 0) return size;
+      hash.update(piece.subarray(0, count));
+      size += count;
+      if (size % BREATH_BYTES < count && size > count) await breathe();
     }
   } finally {
-    await file.close();
+    closeSync(descriptor);
   }
 }

@@ -25,7 +25,7 @@ export interface FileInput {
   readonly isFolder: boolean;
   readonly size: number;
   readonly modifiedMs: number;
-  /** What a farm would know it by. Only the cache needs it. */
+  /** Only the cache needs it. A large input has `blake3:` and 64 hex digits, a small one the digest that a farm gives it. */
   readonly digest?: string;
 }
 

@@ -83,7 +83,7 @@ function changeOf(pair: Pair, drift: number): ModelChange | undefined {
   const [before, after] = pair;
   const differing = differingIn(pair);
   // The same compiler did the same work, so nothing but the machine can have changed.
-  const isRepeat = !differing.length && before.inputDigest !== undefined && after.inputDigest !== undefined;
+  const isRepeat = !differing.length && inputDigests(pair).length > 0;
   const time = isRepeat ? undefined : timeChange(pair, drift);
   const kind = verdictChange(pair, isRepeat) ?? time;
   return kind && { name: after.name, kind, before, after, differing, time };
@@ -107,6 +107,11 @@ export function areSameOutputs(...jobs: readonly Pick<ModelResult, "outputs">[])
   return jobs.some(({ outputs }) => outputs.some(({ crc32 }) => crc32 === undefined)) ? undefined : agreeIn("crc32");
 }
 
+/** None unless both have one, by the same hash: a local compile and a farm hash a large input differently. */
+function inputDigests([{ inputDigest: a }, { inputDigest: b }]: Pair): [] | [string, string] {
+  return a !== undefined && b !== undefined && a.split(":")[0] === b.split(":")[0] ? [a, b] : [];
+}
+
 function differingIn([before, after]: Pair): Ingredient[] {
   const optionsOf = ({ options: { cache, record, weights = "inline", ...rest } }: ModelResult): string =>
     JSON.stringify([
@@ -116,7 +121,7 @@ function differingIn([before, after]: Pair): Ingredient[] {
         .sort(),
     ]);
   const values: readonly (readonly [Ingredient, string?, string?])[] = [
-    ["input", before.inputDigest, after.inputDigest],
+    ["input", ...inputDigests([before, after])],
     ["options", optionsOf(before), optionsOf(after)],
     ["compiler", before.compiler, after.compiler],
   ];

@@ -1,6 +1,7 @@
 /** A job's input: where it lies on this machine, or the blobs that hold it. */
 
 import { existsSync, readdirSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import {
   type BlobRef,
@@ -9,6 +10,7 @@ import {
   digestOf,
   encodeTree,
   type FileInput,
+  feedFile,
   hashFile,
   type JobInput,
   type LocalFile,
@@ -71,6 +73,26 @@ export async function hashInput(path: string): Promise<HashedInput> {
   return { input: treeInput(digest, files), blobs: [...files, { digest, size: tree.length, source: tree }] };
 }
 
+/** From this size on, hashing an input takes longer than starting a thread or loading a library for it. */
+export const LARGE_INPUT_BYTES = 16 * 2 ** 20;
+
+/**
+ * What a local cache knows an input by. For a small one that is a farm's digest. SHA-256 would add a fifth to the time
+ * that a large one takes to compile, and BLAKE3 is as safe at up to five times the speed.
+ */
+export async function localDigestOf({ path, size, isFolder }: FileInput): Promise<string> {
+  if (size < LARGE_INPUT_BYTES) return (await hashInput(path)).input.digest;
+  // A script that starts from cached bytecode has no `import()`.
+  const { Blake3Hasher }: typeof import("@napi-rs/blake-hash") = createRequire(import.meta.url)("@napi-rs/blake-hash");
+  const parts: [path: string, digest: string][] = [];
+  for (const part of isFolder ? partsOf(path).sort() : [""]) {
+    const hash = new Blake3Hasher();
+    await feedFile(join(path, part), hash);
+    parts.push([part, hash.digest("hex")]);
+  }
+  return `blake3:${new Blake3Hasher().update(JSON.stringify(parts)).digest("hex")}`;
+}
+
 export function treeInput(digest: string, files: readonly TreeFile[]): StoredInput {
   return { kind: "tree", digest, size: files.reduce((sum, { size }) => sum + size, 0) };
 }
@@ -86,10 +108,13 @@ export async function checkOutInput(blobs: BlobStore, input: JobInput): Promise<
   return { path: input.path, release: async () => {} };
 }
 
+export function isUnchanged({ path, size, modifiedMs }: FileInput): boolean {
+  const now = existsSync(path) ? measureInput(path) : undefined;
+  return now?.size === size && now.modifiedMs === modifiedMs;
+}
+
 export function requireUnchanged(input: JobInput): void {
-  if (input.kind !== "file") return;
-  const now = existsSync(input.path) ? measureInput(input.path) : undefined;
-  if (now?.size !== input.size || now.modifiedMs !== input.modifiedMs) {
-    throw new InputChanged(`${input.path} has ${now ? "changed" : "been moved or deleted"} since the job began`);
-  }
+  if (input.kind !== "file" || isUnchanged(input)) return;
+  const fate = existsSync(input.path) ? "changed" : "been moved or deleted";
+  throw new InputChanged(`${input.path} has ${fate} since the job began`);
 }

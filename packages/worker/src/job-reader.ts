@@ -75,8 +75,13 @@ export class JobReader implements JobSource {
     return this.passText("passDiff", id, pass, fn);
   }
 
-  async output(id: string, extension = ".mlir"): Promise<AsyncIterable<Uint8Array>> {
-    const job = await this.finishedJob(id);
+  /** The outputs as they are stored: see `CompactResult`. */
+  async compactResult(id: string): Promise<Uint8Array> {
+    return this.compactOf(await this.finishedJob(id));
+  }
+
+  private async compactOf(job: Job, extension?: string): Promise<Uint8Array> {
+    const { id } = job;
     const blob = extension === REPRODUCER ? job.compilation?.reproducer : job.compilation?.result;
     if (!blob && extension === REPRODUCER) {
       throw new Unanswerable(
@@ -88,11 +93,16 @@ export class JobReader implements JobSource {
       const ending = job.status === "cancelled" ? "was cancelled" : "failed (its diagnostics say why)";
       throw new Unanswerable("not-compiled", `job ${id} ${ending}, so it has no output`);
     }
-    const result = new CompactResult(await this.store.blobs.read(blob));
+    return this.store.blobs.read(blob);
+  }
+
+  async output(id: string, extension = ".mlir"): Promise<AsyncIterable<Uint8Array>> {
+    const job = await this.finishedJob(id);
+    const result = new CompactResult(await this.compactOf(job, extension));
     if (!result.extensions.includes(extension)) {
       throw new Unanswerable("no-such-output", `job ${id} wrote no ${extension} file`);
     }
-    const checkingOut = result.needsInput ? checkOutInput(this.store.blobs, job.input) : undefined;
+    const checkingOut = result.inputFiles.length ? checkOutInput(this.store.blobs, job.input) : undefined;
     const input = await checkingOut?.catch((error) => {
       if (!(error instanceof InputChanged)) throw error;
       throw new Unanswerable("input-changed", `${error.message}, and the output's weights are in it: compile it again`);

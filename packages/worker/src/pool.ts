@@ -6,9 +6,11 @@
 import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
+import type { FileInput } from "@passmill/store";
 import { Piscina } from "piscina";
 import type { CompileOutcome, CompileTask, PassStats, Plugin } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
+import { type HashedInput, hashInput, LARGE_INPUT_BYTES } from "./job-input.ts";
 import { DEFAULT_HEAP_BYTES, type JobLimits, LimitExceeded } from "./job-limits.ts";
 import type { ReduceOutcome, ReduceTask } from "./reduce-task.ts";
 import type { ThreadTasks } from "./thread.ts";
@@ -18,6 +20,7 @@ import type { ThreadData } from "./thread-entry.ts";
 const BYTES_PER_MEMBER = 256 * 1024;
 /** Every member skims the whole input and holds every declaration, so larger teams gain little. */
 const MAX_TEAM = 8;
+
 
 interface Waiter {
   /** How many threads it could use. */
@@ -115,6 +118,13 @@ export class CompilePool {
     const outcome = await runs[0];
     if (!outcome) throw new Error("a thread ended its job with no outcome");
     return outcome;
+  }
+
+  /** A core hashes 2 GB a second, so large inputs are hashed side by side. */
+  async hashInput({ path, size }: FileInput, signal?: AbortSignal): Promise<HashedInput> {
+    if (size < LARGE_INPUT_BYTES) return hashInput(path);
+    await this.acquire(this.waiting, 1, signal);
+    return this.run("hashInput", path, signal);
   }
 
   /** Writes the files of an earlier compile of the input at `path`. */

@@ -5,6 +5,7 @@ import type { CompileOutcome, CompileTask, PassStats } from "./compile-task.ts";
 import { compile } from "./job/compile.ts";
 import { writeFiles } from "./job/output.ts";
 import type { Seat } from "./job/team.ts";
+import type { HashedInput } from "./job-input.ts";
 import { CompactResult } from "./record/result.ts";
 import type { ReduceOutcome, ReduceTask } from "./reduce-task.ts";
 
@@ -20,6 +21,7 @@ export interface JournalQuery {
 export interface ThreadTasks {
   compileTask(input: { task: CompileTask; seat?: Seat }): Promise<CompileOutcome | undefined>;
   writeResult(input: { result: Uint8Array; outputStem: string; path: string }): Promise<void>;
+  hashInput(path: string): Promise<HashedInput>;
   reduce(task: ReduceTask): Promise<ReduceOutcome>;
   passStats(journal: Uint8Array): Promise<PassStats[]>;
   passIr(query: JournalQuery): Promise<string | undefined>;
@@ -36,6 +38,8 @@ export const compileTask: ThreadTasks["compileTask"] = async ({ task, seat }) =>
 
 export const writeResult: ThreadTasks["writeResult"] = async ({ result, outputStem, path }) =>
   writeFiles(new CompactResult(result).unpack(), outputStem, path);
+
+export const hashInput: ThreadTasks["hashInput"] = async (path) => (await import("./job-input.ts")).hashInput(path);
 
 export const reduce: ThreadTasks["reduce"] = async (task) => (await import("./job/reduce.ts")).reduceModel(task);
 

@@ -34,9 +34,9 @@ export async function detach(orders: readonly Order[], choices: BatchChoices, fl
   try {
     const [refusal] = orders.flatMap((order) => refusalOf(order, link) ?? []);
     if (refusal) throw new CommandError(refusal);
-    await printId(await submitBatch(link, largestFirst(orders), choices), flags.json);
+    await printId((await submitBatch(link, largestFirst(orders), choices)).batch, flags.json);
   } finally {
-    link.close();
+    await link.close();
   }
 }
 
@@ -58,7 +58,7 @@ export async function attach(
   const backend = {
     compile: async ({ identity }: Model, stem: string) => link.download(await finished(identity), stem),
     conclude: () => link.persist(() => link.client.batch(id)),
-    close: async () => link.close(),
+    close: () => link.close(),
   };
   return compileInto(models, backend, { ...flags, review });
 }

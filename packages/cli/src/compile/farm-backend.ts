@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Batch, BatchSubmission } from "@passmill/api/client";
-import { abandonedJob, fileInput, hashInput, type Job, newJob } from "@passmill/worker";
+import { abandonedJob, fileInput, type Job, newJob } from "@passmill/worker";
 import pLimit from "p-limit";
 import type { Backend } from "./backend.ts";
-import { FarmLink } from "./farm-link.ts";
+import { FarmLink, THREADS } from "./farm-link.ts";
 import { largestFirst } from "./inputs.ts";
+import { type SentInput, writeWithLocalWeights } from "./local-weights.ts";
 import type { Order } from "./orders.ts";
 
 /** How long an interrupted command goes on cancelling its batch. */
@@ -19,21 +20,30 @@ export function refusalOf({ path, size }: Order, { maxUploadBytes }: FarmLink): 
     : undefined;
 }
 
-/** The batch's jobs are in the order of `orders`. */
-export async function submitBatch(link: FarmLink, orders: readonly Order[], choices: BatchChoices): Promise<Batch> {
-  const hashed = await pLimit(4).map(orders, ({ path }) => hashInput(path));
-  await link.upload(hashed.flatMap(({ blobs }) => blobs));
+interface Submitted {
+  readonly batch: Batch;
+  readonly inputs: readonly SentInput[];
+}
+
+/** The batch's jobs, and the inputs, are in the order of `orders`. */
+export async function submitBatch(link: FarmLink, orders: readonly Order[], choices: BatchChoices): Promise<Submitted> {
+  const inputs = await pLimit(THREADS).map(orders, async ({ path }) => {
+    const file = fileInput(path);
+    return { file, ...(await link.threads.hashInput(file, link.signal)) };
+  });
+  await link.upload(inputs.flatMap(({ blobs }) => blobs));
   const jobs = orders.map(({ name, path, options }, index) => {
-    const { kind, digest } = hashed[index].input;
+    const { kind, digest } = inputs[index].input;
     return { name, label: path, input: { kind, digest }, options };
   });
-  return link.persist(() => link.client.submitBatch({ ...choices, jobs }));
+  return { inputs, batch: await link.persist(() => link.client.submitBatch({ ...choices, jobs })) };
 }
 
 /** Sends all the models as one batch when the first is asked for. */
 export class FarmBackend implements Backend<Order> {
   private readonly places: ReadonlyMap<Order, number>;
-  private submitted?: Promise<{ batch: Batch; finished(id: string): Promise<Job> }>;
+  private submitted?: Promise<Submitted & { finished(id: string): Promise<Job> }>;
+  private readonly writes = pLimit(THREADS);
   private unfinished: number;
 
   static async connect(url: string, orders: readonly Order[], choices: BatchChoices): Promise<FarmBackend> {
@@ -57,14 +67,15 @@ export class FarmBackend implements Backend<Order> {
       const { name, path, options } = order;
       return abandonedJob(newJob({ name, label: path, input: fileInput(path), options }), refusalOf(order, link));
     }
-    this.submitted ??= submitBatch(link, [...places.keys()], this.choices).then((batch) => {
+    this.submitted ??= submitBatch(link, [...places.keys()], this.choices).then(({ batch, inputs }) => {
       console.error(`Batch ${batch.id}`);
-      return { batch, finished: link.follow(batch.id) };
+      return { batch, inputs, finished: link.follow(batch.id) };
     });
-    const { batch, finished } = await this.submitted;
+    const { batch, inputs, finished } = await this.submitted;
     const job = await finished(batch.jobs[place]);
     this.unfinished--;
-    return link.download(job, outputStem);
+    const isWritten = await this.writes(() => writeWithLocalWeights(link, job, inputs[place], outputStem));
+    return isWritten ? job : link.download(job, outputStem);
   }
 
   async conclude(): Promise<Batch | undefined> {
@@ -72,7 +83,7 @@ export class FarmBackend implements Backend<Order> {
   }
 
   async close(): Promise<void> {
-    this.link.close();
+    await this.link.close();
     if (this.unfinished === 0) return;
     const cancelling = this.submitted?.then(({ batch }) => this.link.client.cancelBatch(batch.id));
     await Promise.race([cancelling?.catch(() => {}), sleep(CANCEL_MS, undefined, { ref: false })]);

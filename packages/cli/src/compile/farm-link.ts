@@ -1,23 +1,30 @@
 /** A farm as the command uses it: whatever a restart, an outage or the rate limit interrupts is done again. */
 
 import { setMaxListeners } from "node:events";
-import { createReadStream } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
+import { createReadStream, readFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConnectionError, type PassmillClient, ProblemError } from "@passmill/api/client";
-import type { Job, LocalBlob } from "@passmill/worker";
+import { ConnectionError, MAX_BULK_BLOBS, MAX_BULK_BYTES, type PassmillClient, ProblemError } from "@passmill/api/client";
+import { CompilePool, type Job, type LocalBlob } from "@passmill/worker";
 import pLimit from "p-limit";
 import { clientOf } from "../farm/client.ts";
 
 const PIECE_BYTES = 2 ** 20;
+const SMALL_BYTES = MAX_BULK_BYTES / MAX_BULK_BLOBS;
 /** How long a farm may stay away. */
 const PATIENCE_MS = 300_000;
 const MAX_PAUSE_MS = 2000;
+
+/** More would only wait for the disk. */
+export const THREADS = Math.min(8, availableParallelism());
 
 const mayPass = (error: unknown): error is Error =>
   error instanceof ConnectionError || (error instanceof ProblemError && [429, 503].includes(error.problem.status));
 
 export class FarmLink {
+  /** They hash large inputs and write large outputs, and start only if there are any. */
+  readonly threads = new CompilePool(THREADS, { idleMs: PATIENCE_MS });
   private readonly transfers = pLimit(8);
   private readonly stop = new AbortController();
   private isAway = false;
@@ -33,6 +40,11 @@ export class FarmLink {
     readonly maxUploadBytes: number,
   ) {
     setMaxListeners(0, this.stop.signal);
+  }
+
+  /** Aborts when the link is closed. */
+  get signal(): AbortSignal {
+    return this.stop.signal;
   }
 
   /** `request` calls `heard` if it gets somewhere before it fails, which renews the patience. */
@@ -64,16 +76,20 @@ export class FarmLink {
     const { client, stop } = this;
     const byDigest = new Map(blobs.map((blob) => [blob.digest, blob]));
     const missing = await this.persist(() => client.missingBlobs([...byDigest.keys()]));
-    const bytesOf = async ({ source, size }: LocalBlob) => {
-      if (typeof source !== "string") return source;
-      return size <= PIECE_BYTES
-        ? readFile(source)
-        : createReadStream(source, { highWaterMark: PIECE_BYTES, signal: stop.signal });
+    const wanted = missing.flatMap((digest) => byDigest.get(digest) ?? []);
+    const sendLarge = ({ digest, source }: LocalBlob) => {
+      const settings = { highWaterMark: PIECE_BYTES, signal: stop.signal };
+      return client.putBlob(digest, typeof source === "string" ? createReadStream(source, settings) : source);
     };
-    await this.transfers.map(
-      missing.flatMap((digest) => byDigest.get(digest) ?? []),
-      (blob) => this.persist(async () => client.putBlob(blob.digest, await bytesOf(blob))),
-    );
+    const sendSmall = async (some: readonly LocalBlob[]): Promise<void> => {
+      const all = some.map(({ source }) => (typeof source === "string" ? readFileSync(source) : Buffer.from(source)));
+      await client.putSmallBlobs(all.map((bytes) => bytes.toString("base64")));
+    };
+    const sends = wanted.filter(({ size }) => size > SMALL_BYTES).map((blob) => () => sendLarge(blob));
+    const small = wanted.filter(({ size }) => size <= SMALL_BYTES);
+    for (let start = 0; start < small.length; start += MAX_BULK_BLOBS)
+      sends.push(() => sendSmall(small.slice(start, start + MAX_BULK_BLOBS)));
+    await this.transfers.map(sends, (send) => this.persist(send));
   }
 
   /** Gives a way to wait for any of the batch's jobs. */
@@ -108,8 +124,9 @@ export class FarmLink {
     return job;
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.stop.abort();
     this.transfers.clearQueue();
+    return this.threads.close();
   }
 }

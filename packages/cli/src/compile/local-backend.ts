@@ -6,9 +6,9 @@ import {
   type CompilePool,
   type CompileStore,
   fileInput,
-  hashInput,
   type Job,
   JobRunner,
+  localDigestOf,
   newJob,
 } from "@passmill/worker";
 import pLimit from "p-limit";
@@ -20,7 +20,8 @@ export class LocalBackend implements Backend<Order> {
   readonly store: CompileStore;
   private readonly runner: JobRunner;
   private readonly stop = new AbortController();
-  private readonly hashes = pLimit({ concurrency: 4, rejectOnClear: true });
+  /** One at a time, so that the first model is on its thread while the others are being hashed. */
+  private readonly hashes = pLimit({ concurrency: 1, rejectOnClear: true });
   private readonly run: Run;
 
   constructor(
@@ -39,7 +40,7 @@ export class LocalBackend implements Backend<Order> {
     const queued = { ...newJob({ name, label: path, input, options }), batch: this.run.id };
     const { signal } = this.stop;
     const run = async (): Promise<Job> => {
-      const digest = options.cache === false ? undefined : (await this.hashes(() => hashInput(path))).input.digest;
+      const digest = options.cache === false ? undefined : await this.hashes(() => localDigestOf(input));
       return this.runner.run({ ...queued, input: { ...input, digest } }, { outputStem, signal });
     };
     const job = await run().catch((error) => {

@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { CommandError } from "../command-error.ts";
 import { identityAt, type Model } from "./inputs.ts";
 
-const EXTENSIONS = [".mlir", ".safetensors"];
+export const EXTENSIONS = [".mlir", ".safetensors"];
 
 export class OutputFolder {
   private readonly drafts: string;

@@ -97,7 +97,7 @@ function resultOf(job: Job, files: readonly string[], compact: CompactResult | u
   async function* stream(extension: OutputExtension = ".mlir"): AsyncIterable<Uint8Array> {
     if (!compact) throw new CompileError(diagnostics, label);
     if (!compact.extensions.includes(extension)) throw new RangeError(`${name} has no ${extension} output`);
-    if (compact.needsInput) requireUnchanged(input);
+    if (compact.inputFiles.length > 0) requireUnchanged(input);
     yield* compact.stream(extension, input.kind === "file" ? input.path : "");
   }
   return {

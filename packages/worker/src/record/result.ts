@@ -86,9 +86,10 @@ export class CompactResult {
     return [...this.files.keys()];
   }
 
-  /** Whether any weights are read from the input. */
-  get needsInput(): boolean {
-    return [...this.files.values()].flat().some((it) => typeof it !== "number" && typeof it.source === "string");
+  /** The paths, within the input, of the files that weights are read from. */
+  get inputFiles(): string[] {
+    const sources = [...this.files.values()].flat().map((it) => typeof it !== "number" && it.source);
+    return [...new Set(sources.filter((source) => typeof source === "string"))];
   }
 
   byteLength(extension: string): number {
