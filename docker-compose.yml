@@ -42,12 +42,17 @@ services:
 
   worker:
     <<: *passmill
-    command: [worker]
+    command: [worker, --heartbeat, /tmp/heartbeat]
     environment:
       <<: *settings
       PASSMILL_THREADS: ${PASSMILL_THREADS:-}
       PASSMILL_SCRATCH_MB: ${PASSMILL_SCRATCH_MB:-}
     networks: [backend]
+    healthcheck:
+      test: [CMD-SHELL, "find /tmp/heartbeat -newermt '-30 seconds' | grep -q ."]
+      interval: 10s
+      timeout: 5s
+      start_period: 30s
     # A worker finishes its running jobs before it stops.
     stop_grace_period: 5m
 

@@ -3,25 +3,20 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Queue, Worker } from "bullmq";
 import { build } from "esbuild";
 import { Redis } from "ioredis";
+import { cpuMs, mebibytes } from "./process-meters.js";
 
 const jobs = Number(process.argv[2] ?? 10_000);
 const rounds = Number(process.argv[3] ?? 3);
 const QUERIES = 1000;
 const TARGETS = { share: 0.1, statusMs: 20, growth: 1.1 };
 const range = (length) => Array.from({ length }, (_, i) => i);
-const mebibytes = (pid) => Math.round(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024);
-
-function cpuMs(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
-  return 10 * (Number(user) + Number(system));
-}
 
 const model = (i) => `func.func @main(%x: tensor<i32>) -> tensor<i32> {
   %0 = "tf.Const"() <{value = dense<${i}> : tensor<i32>}> : () -> tensor<i32>
@@ -130,7 +125,7 @@ try {
     const before = await meters();
     const farm = await timed(() => compile(uploads.answer));
     const spent = Object.fromEntries(Object.entries(await meters()).map(([what, now]) => [what, now - before[what]]));
-    const memory = [child.pid, server.pid].map(mebibytes);
+    const memory = [child.pid, server.pid].map((pid) => mebibytes(pid));
     results.push({ share: farm.rate / bare, memory, spent, ids: farm.answer });
     console.log(
       `Round ${round + 1}, a second: ${bare} no-ops, ${uploads.rate} uploads, ${farm.rate} jobs ` +

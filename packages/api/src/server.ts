@@ -1,3 +1,5 @@
+import { maxHeaderSize, STATUS_CODES } from "node:http";
+import type { Socket } from "node:net";
 import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
 import { BadTree, isOutage, StoreError, WrongDigest } from "@passmill/store";
@@ -52,6 +54,9 @@ export async function startServer(settings: ServerSettings): Promise<Server> {
     loggerInstance: log.child({}, { level: "warn" }),
     connectionTimeout: SILENCE_MS,
     ajv: { customOptions: { removeAdditional: false } },
+    // A stopping server answers what it is asked, and closes the connection.
+    return503OnClosing: false,
+    clientErrorHandler: refuseUnreadable,
     frameworkErrors: (error, _request, reply) => sendProblem(reply, problem("bad-request", error.message)),
   });
   const reader = new JobReader(store);
@@ -129,6 +134,23 @@ function violationOf({ validation = [], message }: FastifyError): string {
   const { additionalProperty, allowedValues } = validation[0]?.params ?? {};
   if (additionalProperty) return `there is no parameter '${additionalProperty}'; /docs lists them`;
   return Array.isArray(allowedValues) ? `${message}: ${allowedValues.join(", ")}` : message;
+}
+
+/** For what Node's parser refuses, before there is a request to answer. */
+function refuseUnreadable({ code }: { code: string }, socket: Socket): void {
+  const answer =
+    code === "HPE_HEADER_OVERFLOW"
+      ? problem("too-large", `a URL with its headers has at most ${maxHeaderSize} bytes; a batch takes longer options`)
+      : problem("bad-request", `the request cannot be read as HTTP (${code})`);
+  const body = JSON.stringify(answer);
+  const head = [
+    `HTTP/1.1 ${answer.status} ${STATUS_CODES[answer.status]}`,
+    `content-type: ${PROBLEM_MEDIA_TYPE}`,
+    `content-length: ${Buffer.byteLength(body)}`,
+    "connection: close",
+  ];
+  if (socket.writable) socket.write(`${head.join("\r\n")}\r\n\r\n${body}`);
+  socket.destroy();
 }
 
 function sendProblem(reply: FastifyReply, answer: Problem): FastifyReply {

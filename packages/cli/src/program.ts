@@ -197,6 +197,7 @@ export async function run(args: readonly string[]): Promise<number> {
     .addOption(jobMemoryFlag())
     .addOption(pluginFlag())
     .addOption(leaseFlag())
+    .option("--heartbeat <file>", "a file to write each second that Redis answers, for a health check")
     .addOption(jsonFlag("log JSON lines"))
     .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
 

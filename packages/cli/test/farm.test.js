@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PassmillClient } from "@passmill/api/client";
-import { Redis } from "ioredis";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { BROKEN, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
+import { ask, BROKEN, ENDLESS, isHealthy, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
 
 let box;
 beforeEach(() => {
@@ -12,12 +11,6 @@ beforeEach(() => {
 afterEach(() => box.remove());
 
 const submit = (client, text = model()) => client.submit(Buffer.from(text), { pipeline: PRUNE, cache: false });
-const isHealthy = async ({ url }) => (await fetch(`${url}/readyz`)).ok;
-
-async function ask(url, ...command) {
-  const redis = new Redis({ path: url.replace("unix://", "") });
-  return redis.call(...command).finally(() => redis.disconnect());
-}
 
 const redisPid = async (url) => Number(/process_id:(\d+)/.exec(await ask(url, "info", "server"))[1]);
 
@@ -48,6 +41,30 @@ test("a farm with a separate worker gives what a local compile gives", async () 
   expect(remote.jobs.map(essence)).toEqual(local.jobs.map(essence));
   const ir = ["show", "recurrent", "--pass", "3", "--ir"];
   expect(await box.run([...ir, "--server", server.url])).toEqual(await box.run(ir));
+});
+
+test("a large output's weights come from the local input, and from the farm if that has changed", async () => {
+  const heavy = model({ weights: 2_200_000 });
+  box.write({ "heavy.mlir": heavy });
+  const server = await box.serve("--no-worker");
+  const compile = (out) => ["compile", "heavy.mlir", "-o", out, "--server", server.url];
+  const downloads = async () =>
+    /\/output",status="200"} (\d+)/.exec(await (await fetch(`${server.url}/metrics`)).text())?.[1];
+  const [local] = (await box.json(["compile", "heavy.mlir", "-o", "local"])).jobs;
+  expect(local.input.digest).toMatch(/^blake3:/);
+  const hit = async () => (await box.json(["compile", "heavy.mlir", "-o", "again"])).jobs[0].cachedFrom;
+  expect(await hit()).toBe(local.id);
+
+  const waiting = box.start(compile("changed"));
+  await until(() => waiting.output.stderr.includes("Batch"));
+  box.write({ "heavy.mlir": heavy.replace(/.(?="> :)/, "5") });
+  expect(await hit()).toBeUndefined();
+  await box.worker(server.redis);
+  expect([(await waiting.ended).status, await downloads()]).toEqual([0, "1"]);
+  box.write({ "heavy.mlir": heavy });
+  expect([(await box.run(compile("same"))).status, await downloads()]).toEqual([0, "1"]);
+  const expected = readFileSync(box.at("local/heavy.mlir"));
+  for (const out of ["changed", "same"]) expect(readFileSync(box.at(out, "heavy.mlir")).equals(expected)).toBe(true);
 });
 
 test("stats, diffs, outputs and queued jobs outlive a restart of everything", async () => {
@@ -102,29 +119,6 @@ test("a killed server leaves no Redis behind, even with a store too deep for a s
   expect(await isHealthy(await box.serve("--store", "deep".repeat(30)))).toBe(true);
 });
 
-test("without Redis a server answers 503, serves finished jobs, and recovers what Redis lost", async () => {
-  const server = await box.serve("--redis", box.redisUrl, "--no-worker");
-  const client = new PassmillClient(server.url);
-  const unavailable = { problem: { status: 503, code: "queue-unavailable" } };
-  await expect(submit(client)).rejects.toMatchObject(unavailable);
-
-  const redis = await box.redis();
-  await until(() => isHealthy(server));
-  const { id } = await submit(client);
-  redis.child.kill("SIGSTOP");
-  await expect(submit(client)).rejects.toMatchObject(unavailable);
-  await redis.stop("SIGKILL");
-  await expect(client.health()).rejects.toMatchObject(unavailable);
-
-  const worker = await box.worker(box.redisUrl);
-  const empty = await box.redis();
-  expect(await client.finished(id)).toMatchObject({ status: "succeeded" });
-  await empty.stop("SIGKILL");
-  expect((await client.jobs()).jobs).toMatchObject([{ id }]);
-  expect(await client.passDiff(id, 1)).toContain("@unused");
-  for (const service of [worker, server]) expect(await service.stop()).toMatchObject({ status: 0, stderr: "" });
-});
-
 test("a long poll sends Redis nothing, and is answered when the server stops", async () => {
   const server = await box.serve("--no-worker");
   const { id } = await submit(new PassmillClient(server.url));
@@ -135,16 +129,6 @@ test("a long poll sends Redis nothing, and is answered when the server stops", a
   expect(commands.filter((name) => !["config", "info", "client", "hello"].includes(name))).toEqual([]);
   expect(await server.stop()).toMatchObject({ status: 0 });
   expect(await (await poll).json()).toMatchObject({ status: "queued" });
-});
-
-test("a worker that is told to stop finishes the job that it holds", async () => {
-  const server = await box.serve("--no-worker");
-  const client = new PassmillClient(server.url);
-  const worker = await box.worker(server.redis);
-  const { id } = await submit(client, model({ additions: 100_000 }));
-  await until(async () => (await client.job(id)).status !== "queued");
-  expect(await worker.stop()).toMatchObject({ status: 0 });
-  expect(await client.job(id)).toMatchObject({ status: "succeeded" });
 });
 
 test("a job whose input the store has lost fails with that reason, and another store's worker is warned", async () => {

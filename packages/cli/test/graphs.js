@@ -4,10 +4,10 @@ import { buffer } from "node:stream/consumers";
 import { Header } from "tar";
 import { ZipFile } from "yazl";
 
-const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
-const number = (tag, n) => Buffer.from([tag * 8, ...varint(n)]);
+export const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
+export const number = (tag, n) => Buffer.from([tag * 8, ...varint(n)]);
 
-function field(tag, ...parts) {
+export function field(tag, ...parts) {
   const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
   return Buffer.concat([Buffer.from([tag * 8 + 2, ...varint(body.length)]), body]);
 }

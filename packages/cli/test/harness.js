@@ -16,6 +16,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import { createInterface } from "node:readline";
+import { Redis } from "ioredis";
 import { vi } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../../..");
@@ -53,6 +54,14 @@ export const ENDLESS = { text: model({ additions: 200_000 }), pipeline: Array(20
 export function examplesIn(page, language) {
   const blocks = readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w+)\n(.*?)^```$/gms);
   return [...blocks].flatMap(([, kind, code]) => (kind === language ? code : []));
+}
+
+export const isHealthy = async ({ url }) => (await fetch(`${url}/readyz`)).ok;
+
+/** One command to the Redis at a unix:// URL. */
+export async function ask(url, ...command) {
+  const redis = new Redis({ path: url.replace("unix://", "") });
+  return redis.call(...command).finally(() => redis.disconnect());
 }
 
 export async function freePort() {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { crc32 } from "node:zlib";
 import { PassmillClient } from "@passmill/api/client";
+import { digestOf } from "@passmill/store";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BROKEN, ENDLESS, model, PRUNE, ROOT, Sandbox, until } from "./harness.js";
 
@@ -135,6 +136,21 @@ test("an upload over the limit is refused, whether it states its length or not, 
   }
   expect(box.files("farm/blobs")).toEqual(before);
   expect(box.files("farm/drafts")).toEqual([]);
+});
+
+test("what Node's parser refuses is a problem document too", async () => {
+  const answer = await fetch(`${url}/v1/jobs?name=${"n".repeat(20_000)}`);
+  expect([answer.status, answer.headers.get("content-type")]).toEqual([413, "application/problem+json"]);
+  expect(await answer.json()).toMatchObject({ code: "too-large" });
+});
+
+test("small blobs go in bulk, and are known by their own digests", async () => {
+  const texts = ["", "one", "two"];
+  const blobs = texts.map((text) => ({ digest: digestOf(text), size: text.length }));
+  expect(await client.putSmallBlobs(texts.map(btoa))).toEqual(blobs);
+  expect(await client.missingBlobs(blobs.map(({ digest }) => digest))).toEqual([]);
+  for (const wrong of [["not base64!"], Array(257).fill("")])
+    await expect(client.putSmallBlobs(wrong)).rejects.toMatchObject({ problem: { code: "bad-request" } });
 });
 
 test("an upload that is cut off makes no job and leaves no file", async () => {

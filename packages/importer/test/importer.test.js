@@ -1,16 +1,16 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
-import { crc32c } from "@node-rs/crc32";
+import { BinaryReader } from "@bufbuild/protobuf/wire";
 import { DiagnosticError, printToString, verify } from "@passmill/ir";
 import fc from "fast-check";
 import { compress } from "snappyjs";
 import { afterAll, describe, expect, test } from "vitest";
-import { masked, readTable } from "../src/checkpoint/table.ts";
+import { readTable } from "../src/checkpoint/table.ts";
 import { ModelFiles } from "../src/files.ts";
 import { importModel, openModel } from "../src/index.ts";
 import { binaryFromText } from "../src/proto/text-format.ts";
+import { tableOf } from "./tables.js";
 
 const models = join(import.meta.dirname, "models");
 const folder = mkdtempSync(join(tmpdir(), "passmill-import-"));
@@ -144,6 +144,16 @@ describe("a damaged model", () => {
     await fc.assert(property, { seed: 2, numRuns: Number(process.env.FUZZ_RUNS ?? 300) });
   });
 
+  test("does so for a GraphDef in text form", async () => {
+    const path = file(".pbtxt", "");
+    const marks = fc.constantFrom(...Buffer.from("{}[]<>:;,\"'\\#-.09ex \n"));
+    const property = fc.asyncProperty(fc.array(fc.tuple(fc.nat(), marks), { maxLength: 3 }), async (changes) => {
+      writeFileSync(path, mutated(LOOP, changes));
+      await readsOrRefuses(path);
+    });
+    await fc.assert(property, { seed: 4, numRuns: Number(process.env.FUZZ_RUNS ?? 300) });
+  });
+
   test("does so for an index whose checksums were made to fit", async () => {
     const path = copyOf("sharded");
     const block = firstBlock(readFileSync(join(path, INDEX)));
@@ -158,21 +168,6 @@ describe("a damaged model", () => {
 /** The one data block of a small index, which ends where the trailer before its filter block starts. */
 function firstBlock(index) {
   return index.subarray(0, Number(new BinaryReader(index.subarray(-48)).uint64()) - 5);
-}
-
-function tableOf(stored, compression) {
-  const sealed = (bytes, kind) => {
-    const block = Buffer.concat([bytes, Buffer.of(kind, 0, 0, 0, 0)]);
-    block.writeUInt32LE(masked(crc32c(block.subarray(0, -4))), bytes.length + 1);
-    return block;
-  };
-  const handle = (start, size) => new BinaryWriter().uint64(start).uint64(size).finish();
-  const data = handle(0, stored.length);
-  const index = Buffer.of(0, 1, data.length, 0x7f, ...data, 0, 0, 0, 0, 1, 0, 0, 0);
-  const footer = Buffer.alloc(48);
-  footer.set([0, 0, ...handle(stored.length + 5, index.length)]);
-  footer.writeBigUInt64LE(0xdb4775248b80fb57n, 40);
-  return Buffer.concat([sealed(stored, compression), sealed(index, 0), footer]);
 }
 
 test("an index that is compressed with Snappy has the same entries", () => {

@@ -21,7 +21,6 @@ const BYTES_PER_MEMBER = 256 * 1024;
 /** Every member skims the whole input and holds every declaration, so larger teams gain little. */
 const MAX_TEAM = 8;
 
-
 interface Waiter {
   /** How many threads it could use. */
   readonly wanted: number;

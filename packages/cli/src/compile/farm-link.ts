@@ -5,7 +5,13 @@ import { createReadStream, readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConnectionError, MAX_BULK_BLOBS, MAX_BULK_BYTES, type PassmillClient, ProblemError } from "@passmill/api/client";
+import {
+  ConnectionError,
+  MAX_BULK_BLOBS,
+  MAX_BULK_BYTES,
+  type PassmillClient,
+  ProblemError,
+} from "@passmill/api/client";
 import { CompilePool, type Job, type LocalBlob } from "@passmill/worker";
 import pLimit from "p-limit";
 import { clientOf } from "../farm/client.ts";

@@ -17,11 +17,12 @@ export interface WorkerFlags {
   readonly jobTimeout: number;
   readonly jobMemory: number;
   readonly plugin?: readonly string[];
+  readonly heartbeat?: string;
   readonly json?: boolean;
 }
 
 /** Sent as a message, since the URL may hold a password. */
-export interface WorkerSettings extends Pick<WorkerFlags, "store" | "json"> {
+export interface WorkerSettings extends Pick<WorkerFlags, "store" | "heartbeat" | "json"> {
   readonly url: string;
   readonly threads: number;
   readonly leaseMs: number;
@@ -42,9 +43,9 @@ export class SupervisedWorker {
   private isStopping = false;
 
   static async start(url: string, flags: WorkerFlags, plugins: readonly Plugin[], log: Log): Promise<SupervisedWorker> {
-    const { store, json, threads = availableParallelism(), lease: leaseMs } = flags;
+    const { store, heartbeat, json, threads = availableParallelism(), lease: leaseMs } = flags;
     const limits = { seconds: flags.jobTimeout / 1000, heapBytes: flags.jobMemory };
-    const worker = new SupervisedWorker({ url, store, json, threads, leaseMs, limits, plugins }, log);
+    const worker = new SupervisedWorker({ url, store, heartbeat, json, threads, leaseMs, limits, plugins }, log);
     const failure = await worker.launch();
     if (failure) throw new CommandError(failure);
     worker.supervise();

@@ -1,5 +1,6 @@
 /** The process that takes and compiles jobs, for a `SupervisedWorker`. It does not outlive its parent. */
 
+import { utimesSync, writeFileSync } from "node:fs";
 import { openStore } from "@passmill/store";
 import { CompilePool, type CompileStore, JobRunner } from "@passmill/worker";
 import { QueueConsumer } from "@passmill/worker/queue";
@@ -13,12 +14,18 @@ process.once("disconnect", () => process.exit());
 const tell = (news: WorkerNews) => process.send?.(news);
 
 process.once("message", async (settings: WorkerSettings) => {
-  const { url, threads, leaseMs, limits, plugins, json } = settings;
+  const { url, threads, leaseMs, limits, heartbeat, plugins, json } = settings;
   const log = createLog(json);
   try {
     const store: CompileStore = openStore(settings.store, { durable: true });
     const runner = new JobRunner(new CompilePool(threads, { ...limits, plugins }), store, COMPILER);
-    const consumer = await QueueConsumer.start({ url, store, runner, threads, leaseMs, log });
+    // Here, so that a path that cannot be written stops the worker. The file is stale until Redis has answered.
+    if (heartbeat) {
+      writeFileSync(heartbeat, "");
+      utimesSync(heartbeat, 0, 0);
+    }
+    const onReport = heartbeat ? () => writeFileSync(heartbeat, "") : undefined;
+    const consumer = await QueueConsumer.start({ url, store, runner, threads, leaseMs, log, onReport });
     tell({});
     await stopped;
     await consumer.close();

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PassmillClient } from "@passmill/api/client";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openStore } from "@passmill/store";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { Seaweed } from "../../../store/test/s3/seaweed.js";
-import { BROKEN, model, PRUNE, ROOT, Sandbox, until } from "../harness.js";
+import { BROKEN, model, ROOT, Sandbox } from "../harness.js";
 
 const weed = new Seaweed();
 beforeAll(() => weed.start());
@@ -20,7 +21,6 @@ beforeEach(() => {
 });
 
 const COMPILE = ["compile", "zoo", join(ROOT, "examples")];
-const submit = (client, seed) => client.submit(Buffer.from(model({ seed })), { pipeline: PRUNE });
 
 async function serve() {
   await box.redis();
@@ -61,27 +61,30 @@ test("a private Redis is refused, having no folder to live in", async () => {
   expect(await box.run(["serve", "--port", "0", ...store])).toMatchObject(refusal);
 });
 
-test("in an outage requests are refused and jobs wait; afterwards all goes on", async () => {
+test("a collection takes old jobs from a bucket, and leaves recent and queued ones what they need", async () => {
   const server = await serve();
-  const client = new PassmillClient(server.url);
   const worker = await box.worker(box.redisUrl, ...store);
-  worker.child.kill("SIGSTOP");
-  const accepted = await submit(client, 1);
+  box.write(Object.fromEntries(["old", "again", "queued"].map((name, seed) => [`${name}.mlir`, model({ seed })])));
+  const compile = (...args) => box.json(["compile", ...args, "-o", "out", "--server", server.url]);
+  const [old] = (await compile("old.mlir", "again.mlir")).jobs;
+  await worker.stop();
+  const queued = await compile("queued.mlir", "--detach");
+  // S3 keeps times to the second.
+  await sleep(1100);
+  const cutoff = Date.now();
+  await sleep(1100);
+  await compile("again.mlir");
+  expect(await box.json(["gc", "--keep", "1h", ...store])).toEqual({ batches: 0, jobs: 0, blobs: 0, bytes: 0 });
 
-  await weed.kill();
-  worker.child.kill("SIGCONT");
-  await expect(submit(client, 2)).rejects.toMatchObject({ problem: { status: 503, code: "store-unavailable" } });
-  box.write({ "model.mlir": model() });
-  const local = await box.run(["compile", "model.mlir", "-o", "out", ...store]);
-  expect(local).toMatchObject({ status: 2, stderr: expect.stringContaining("is unavailable") });
-  expect(local.stderr).not.toContain("    at ");
-  // More than the attempts that a job has for other faults.
-  await until(() => worker.output.stdout.split(accepted.id).length > 4);
-
-  await weed.start();
-  for (const { id } of [accepted, await submit(client, 3)])
-    expect((await client.finished(id)).status).toBe("succeeded");
-  const printed = JSON.stringify([local, worker.output, server.output]);
-  for (const secret of [weed.env.AWS_ACCESS_KEY_ID, weed.env.AWS_SECRET_ACCESS_KEY])
-    expect(printed).not.toContain(secret);
+  for (const [name, value] of Object.entries(weed.env)) vi.stubEnv(name, value);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const bucket = openStore(store[1]);
+  const keepMs = 3600_000;
+  vi.spyOn(Date, "now").mockReturnValueOnce(cutoff + keepMs);
+  expect(await bucket.collect({ keepMs })).toMatchObject({ batches: 1, jobs: 2, blobs: 1 });
+  expect([await bucket.jobs.get(old.id), await bucket.blobs.has(old.input.digest)]).toEqual([undefined, false]);
+  expect((await compile("again.mlir")).jobs[0].cachedFrom).toBeDefined();
+  await box.worker(box.redisUrl, ...store);
+  expect(await box.json(["attach", queued.id, "-o", "out", "--server", server.url])).toMatchObject({ succeeded: 1 });
+  expect((await compile("old.mlir")).jobs[0]).not.toHaveProperty("cachedFrom");
 });

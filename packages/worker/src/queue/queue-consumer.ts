@@ -35,6 +35,8 @@ export interface ConsumerSettings {
   /** How long after its last sign of life a worker is taken for dead, and its jobs go to others. */
   readonly leaseMs: number;
   readonly log: Log;
+  /** Called each time that Redis has taken the worker's report. */
+  readonly onReport?: () => void;
 }
 
 export class QueueConsumer {
@@ -138,6 +140,7 @@ export class QueueConsumer {
     this.metrics
       .asJson()
       .then((metrics) => this.roster.report({ worker, metrics }, leaseMs + REPORT_MS))
+      .then(this.settings.onReport)
       .catch(() => {});
   }
 
