@@ -6,6 +6,9 @@ export class BlockDominance {
   /** Each reachable block's number in post-order, so that a dominator has a higher one. */
   private readonly numbers = new Map<Block, number>();
   private readonly dominators: number[] = [];
+  /** The blocks that one dominates have the `sizes[n]` places from `places[n]` on. */
+  private readonly sizes: number[];
+  private readonly places: number[];
 
   constructor(region: Region) {
     const order = postOrder(region.entry);
@@ -26,12 +29,23 @@ export class BlockDominance {
         dominators[number] = common;
       }
     }
+    this.sizes = order.map(() => 1);
+    this.places = order.map(() => 0);
+    const { sizes, places } = this;
+    // First each block's place is counted from its dominator's, and then from the entry's.
+    for (let number = 0; number < entry; number++) {
+      places[number] = sizes[dominators[number]];
+      sizes[dominators[number]] += sizes[number];
+    }
+    for (let number = entry - 1; number >= 0; number--) places[number] += places[dominators[number]];
   }
 
   /** Every block dominates one that cannot be reached. */
   dominates(a: Block, b: Block): boolean {
     const [above, below] = [this.numbers.get(a), this.numbers.get(b)];
-    return below === undefined || (above !== undefined && this.common(above, below) === above);
+    if (below === undefined || above === undefined) return below === undefined;
+    const offset = this.places[below] - this.places[above];
+    return offset >= 0 && offset < this.sizes[above];
   }
 
   private common(first: number, second: number): number {

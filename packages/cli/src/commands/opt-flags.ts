@@ -87,7 +87,7 @@ export function optHelp(): string {
 export function passList(): string {
   const lines = [...PASSES.values()].flatMap(({ name, summary, options }) => [
     `--${name}\n    ${summary}\n`,
-    ...Object.entries(options).map(([option, { help, fallback }]) => `      ${option}=${fallback}: ${help}\n`),
+    ...Object.entries(options).map(([option, { help, fallback }]) => `      ${option}=${fallback ?? ""}: ${help}\n`),
   ]);
   return lines.join("");
 }

@@ -33,7 +33,6 @@ export const MapDataset = defineOp("tf.MapDataset", {
   attributes: { ...mapping, force_synchronous: attr.bool.or(false) },
   infer: dataset,
   applies: ({ f, input_dataset, other_arguments }) => onElements(f, input_dataset, other_arguments),
-  effects: () => "unknown",
 });
 
 export const ParallelMapDatasetV2 = defineOp("tf.ParallelMapDatasetV2", {
@@ -41,7 +40,6 @@ export const ParallelMapDatasetV2 = defineOp("tf.ParallelMapDatasetV2", {
   attributes: { ...mapping, deterministic: attr.string.or("default"), use_unbounded_threadpool: attr.bool.or(false) },
   infer: dataset,
   applies: ({ f, input_dataset, other_arguments }) => onElements(f, input_dataset, other_arguments),
-  effects: () => "unknown",
 });
 
 export const TakeWhileDataset = defineOp("tf.TakeWhileDataset", {
@@ -49,7 +47,6 @@ export const TakeWhileDataset = defineOp("tf.TakeWhileDataset", {
   attributes: { predicate: attr.symbol, ...outputs },
   infer: dataset,
   applies: ({ predicate, input_dataset, other_arguments }) => onElements(predicate, input_dataset, other_arguments),
-  effects: () => "unknown",
 });
 
 /** `values` is the initial state, one for each of `Tstate`, and then what the function captures. */

@@ -4,8 +4,17 @@
  * result.
  */
 
-import { type Block, Cloner, type Operation, Rewriter, referencesIn, stringAttr, symbolName } from "@passmill/ir";
-import { modulePass, option, type PassOption } from "../manager/pass.ts";
+import {
+  type Block,
+  Cloner,
+  isPublic,
+  type Operation,
+  Rewriter,
+  referencesIn,
+  stringAttr,
+  symbolName,
+} from "@passmill/ir";
+import { ignoredOptions, modulePass, option, type PassOption } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import { canonicalize } from "../simplify/canonicalize.ts";
 import { callsIn, outlineOf } from "./call-sites.ts";
@@ -23,6 +32,7 @@ export const inline = modulePass({
   summary: "Replaces calls with the bodies of their callees, and removes the private functions that are left unused.",
   options: {
     "default-pipeline": cleanUp,
+    ...ignoredOptions("max-iterations"),
     selective: option.flag("Take only control-flow bodies, wrappers and small callees."),
     dynamic: option.flag("With `selective`, also take callees with dynamic types, lists or shapes in their signature."),
     "small-size": option.integer("The most ops in a small callee, constants and identities aside.", 32),
@@ -31,7 +41,7 @@ export const inline = modulePass({
   splits: () => true,
   run(program, options) {
     const { selective, dynamic } = options;
-    if (program.symbols.functions().length > 1) {
+    if (!program.symbols.functions().every((fn, i) => i === 0 && isPublic(fn))) {
       const policy = { selective, dynamic, smallWeight: options["small-size"], maxGrowth: options["max-growth"] };
       const outlines = program.summarize(outlineOf);
       const graph = program.callGraph((symbol) => outlines.get(symbolName(symbol))?.references ?? referencesIn(symbol));

@@ -13,17 +13,20 @@ import {
   type Value,
 } from "@passmill/ir";
 
-/** The values from outside that ops in `regions` use, by first use. */
+/** The values from outside that ops in `regions` use, by first use. As in MLIR, an op follows those inside it. */
 export function usedFromOutside(regions: readonly Region[]): Value[] {
-  const blocks = regions.flatMap((region) => region.blocks);
-  const inside = new Set<unknown>(blocks);
+  const inside = new Set<unknown>();
   const used = new Set<Value>();
-  for (const block of blocks) {
-    block.walk((op) => {
-      for (const region of op.regions) for (const nested of region.blocks) inside.add(nested);
-      for (const operand of op.operands) if (!inside.has(operand.block)) used.add(operand);
-    });
-  }
+  const search = ({ blocks }: Region): void => {
+    for (const block of blocks) inside.add(block);
+    for (const block of blocks) {
+      for (let op = block.first; op; op = op.next) {
+        op.regions.forEach(search);
+        for (const operand of op.operands) if (!inside.has(operand.block)) used.add(operand);
+      }
+    }
+  };
+  regions.forEach(search);
   return [...used];
 }
 

@@ -3,11 +3,14 @@ import {
   attributeFromText,
   type DenseAttr,
   DiagnosticError,
+  DYNAMIC,
   functionType,
+  hasBody,
   isStatic,
   meetTypes,
   type Operation,
   Rewriter,
+  type Shape,
   setSignature,
   setSignatureAttributes,
   signatureAttributes,
@@ -18,6 +21,8 @@ import {
   type Value,
 } from "@passmill/ir";
 import { modulePass, option } from "../manager/pass.ts";
+import type { Program } from "../manager/program.ts";
+import { hasLooseTypes } from "../simplify/typed-rewriter.ts";
 import { ENTRY, eraseArguments, inputNames, TENSOR } from "./convention.ts";
 import { type Binding, badOption, parseBindings, parseInputs } from "./input-specs.ts";
 
@@ -31,21 +36,7 @@ export const fixInputs = modulePass({
     if (!fn || program.team.member > 0) return;
     const rewriter = new Rewriter().atStart(fn.body);
     rewriter.location = fn.location;
-    for (const { name, shape } of parseInputs(options.inputs)) {
-      const input = inputNamed(fn, name);
-      const declared = input.type;
-      const type = meetTypes(declared, tensorType(shape, input.element));
-      if (!type)
-        badOption(
-          `the input '${name}' is a ${declared.text}, so it cannot have the shape [${shape}]`,
-          "Give only sizes that it leaves unknown.",
-        );
-      if (type === declared) continue;
-      input.setType(type);
-      // Its users may need the type that they were declared with. Shape inference takes the cast away again.
-      const cast = rewriter.cast("tf", input, declared);
-      input.replaceUsesWith(cast, (user) => user !== cast.op);
-    }
+    for (const { name, shape } of parseInputs(options.inputs)) fixShape(inputNamed(fn, name), name, shape, rewriter);
     const bound = new Set<number>();
     for (const binding of parseBindings(options.bind)) {
       const input = inputNamed(fn, binding.name);
@@ -54,11 +45,54 @@ export const fixInputs = modulePass({
       input.replaceUsesWith(rewriter.cast("tf", constant, input.type));
       bound.add(input.index);
     }
-    setSignature(fn, functionType(typesOf(fn.body.arguments), signatureOf(fn).results));
+    declareInputs(fn);
     if (bound.size) keepPositionalNames(fn);
     eraseArguments(fn, bound);
   },
 });
+
+/** For TensorFlow's spelling of the shapes of all of @main's arguments, as in `1,?,3::4`, where the second is a scalar. */
+export function fixArgumentShapes(program: Program, spelled: string): void {
+  const fn = program.symbols.function(ENTRY);
+  if (!fn || !hasBody(fn)) return;
+  const shapes = spelled.split(":");
+  if (
+    shapes.length !== fn.body.arguments.length ||
+    !shapes.every((it) => /^((\d{1,15}|\?)(,(\d{1,15}|\?))*)?$/.test(it))
+  ) {
+    badOption(`'${spelled}' is not a shape for each argument of @${ENTRY}`, "Write one for each, as in 1,?,3::4.");
+  }
+  const rewriter = new Rewriter().atStart(fn.body);
+  rewriter.location = fn.location;
+  for (const input of fn.body.arguments) {
+    const shape = (shapes[input.index].match(/[^,]+/g) ?? []).map((size) => (size === "?" ? DYNAMIC : Number(size)));
+    const cast = fixShape(input, `#${input.index}`, shape, rewriter);
+    cast?.replaceUsesWith(input, hasLooseTypes);
+    if (cast?.op?.isUnused) rewriter.erase(cast.op);
+  }
+  declareInputs(fn);
+}
+
+/** Returns the cast that stands for the input now, if its type has changed. */
+function fixShape(input: Value, name: string, shape: Shape | undefined, rewriter: Rewriter): Value | undefined {
+  const declared = input.type;
+  const type = meetTypes(declared, tensorType(shape, input.element));
+  if (!type)
+    badOption(
+      `the input '${name}' is a ${declared.text}, so it cannot have the shape [${shape}]`,
+      "Give only sizes that it leaves unknown.",
+    );
+  if (type === declared) return undefined;
+  input.setType(type);
+  // Its users may need the type that they were declared with. Shape inference takes the cast away again.
+  const cast = rewriter.cast("tf", input, declared);
+  input.replaceUsesWith(cast, (user) => user !== cast.op);
+  return cast;
+}
+
+function declareInputs(fn: Operation): void {
+  setSignature(fn, functionType(typesOf(fn.body.arguments), signatureOf(fn).results));
+}
 
 /** A remedy must call an input what the user does, though the arguments before it are gone. */
 function keepPositionalNames(fn: Operation): void {

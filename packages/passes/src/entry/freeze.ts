@@ -24,7 +24,7 @@ export const freezeGlobalTensors = modulePass({
   options: {
     "allow-mutable-tensors": option.flag("leave mutable variables, in place of failing"),
     "only-read": option.flag(
-      "freeze exactly the variables that exported functions read directly, and do nothing else with",
+      "freeze exactly the variables that exported functions read directly, and leave the others",
     ),
     "keep-weights": option.flag(
       "with only-read, leave the variables that can be arguments, but for small integer ones",

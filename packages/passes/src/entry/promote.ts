@@ -36,15 +36,20 @@ export const promoteResourcesToArgs = modulePass({
     saved: option.flag(
       "every variable is an argument, a SavedModel's carry their saved values, and the module stops being one",
     ),
+    functions: option.text("without `saved`, the functions to do this to, with commas between", ENTRY),
   },
   splits: ({ saved }) => saved,
-  run(program, { saved }) {
+  run(program, { saved, functions }) {
+    if (program.team.member > 0) return;
+    for (const name of saved ? [ENTRY] : functions.split(",")) {
+      const named = program.symbols.function(name);
+      if (!named) continue;
+      if (!saved && named.regions[0].blocks.length === 1) liftVariables(program, "everywhere", named);
+      if (!saved && program.hasErrors) return;
+      program.attempt(named, () => program.work(named, () => promote(named, program, saved)));
+    }
     const fn = program.symbols.function(ENTRY);
-    if (!fn || program.team.member > 0) return;
-    if (!saved && fn.regions[0].blocks.length === 1) liftVariables(program, "everywhere", fn);
-    if (!saved && program.hasErrors) return;
-    program.attempt(fn, () => program.work(fn, () => promote(fn, program, saved)));
-    if (!saved || program.hasErrors) return;
+    if (!fn || !saved || program.hasErrors) return;
     filterAttributes(fn, (name) => !isSavedModelAttribute(name));
     const { module } = program;
     module.setAttributes(module.attributes.filter((name) => !isSavedModelAttribute(name)));

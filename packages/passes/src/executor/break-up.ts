@@ -19,6 +19,10 @@ export const breakUpIslands = functionPass({
       const empty = islands.filter(({ body }) => body.first === body.last && !body.terminator.operands.length);
       for (const { body } of empty) new Rewriter().before(body.terminator).create(tf.NoOp, {});
       const breaker = new Breaker(graph, effects);
+      for (const node of graph.body.ops()) {
+        const op = tf_executor.island.is(node) ? tf_executor.wrappedOp(node) : undefined;
+        if (op && mustRunWhole(op)) breaker.addEdge(graph.body.terminator, tokenOf(node));
+      }
       // Users first, so that only the small islands that use a value wait for the whole of its island.
       for (const island of islands.reverse()) breaker.breakUp(island);
       breaker.addEdges();
@@ -81,7 +85,7 @@ class Breaker {
     }
   }
 
-  private addEdge(node: Operation, token: Value): void {
+  addEdge(node: Operation, token: Value): void {
     const tokens = this.edges.get(node);
     if (tokens) tokens.push(token);
     else this.edges.set(node, [token]);

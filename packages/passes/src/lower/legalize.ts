@@ -27,7 +27,7 @@ import {
 import { unsupportedFor } from "../analysis/unknowns.ts";
 import { refusalFor, touchesStrings } from "../blockers/causes.ts";
 import { Blockers } from "../blockers/consequences.ts";
-import { functionPass, option } from "../manager/pass.ts";
+import { functionPass, ignoredOptions, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
@@ -45,6 +45,7 @@ export const legalizeTf = functionPass({
       true,
     ),
     complete: option.flag("an op that cannot be lowered is an error, and public functions take their results' types"),
+    ...ignoredOptions("use-tf2xla-fallback", "prefer-tf2xla", "device-type"),
   },
   run: (fn, program, { complete }) => new Legalizer(fn, program, complete).run(),
 });

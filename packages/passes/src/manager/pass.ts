@@ -24,6 +24,13 @@ export const option = {
   text: (help: string, fallback = ""): PassOption<string> => ({ help, fallback, parse: (text) => text }),
 };
 
+/** Options that only tune how TensorFlow's pass works. Scripts that set them must run here too. */
+export function ignoredOptions(...names: string[]): object {
+  return Object.fromEntries(
+    names.map((name) => [name, option.text("Accepted for TensorFlow's scripts, and ignored.")]),
+  );
+}
+
 export type OptionSpecs = Readonly<Record<string, PassOption<unknown>>>;
 export type OptionValues<Specs> = {
   readonly [Name in keyof Specs]: Specs[Name] extends PassOption<infer T> ? T : never;

@@ -13,7 +13,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { type Effects, effectsPass } from "../analysis/effects.ts";
-import { option } from "../manager/pass.ts";
+import { ignoredOptions, option } from "../manager/pass.ts";
 import { simplifyBranch } from "./branches.ts";
 import { ConstantPools } from "./constants.ts";
 import { removeDeadCode } from "./dead-code.ts";
@@ -27,6 +27,7 @@ export const canonicalize = effectsPass({
   options: {
     "remove-identities": option.flag("Also remove identities, which only mark a place in a graph."),
     "max-range": option.integer("The most elements of a tf.Range that becomes a constant.", 1 << 18),
+    ...ignoredOptions("top-down", "region-simplify", "max-iterations", "test-convergence"),
     "keep-rounding": option.flag("Leave out the rewrites that round differently, such as log(x + 1) to log1p(x)."),
   },
   run(fn, program, options, effects) {
