@@ -86,7 +86,11 @@ describe("an op like one that was verified is still refused", () => {
 });
 
 describe("the parts of a file", () => {
-  const partsOf = (text) => Array.from(Source.parts(text, "f"), (it) => [it.locate(0).line, it.text.trim()]);
+  const partsOf = (text) =>
+    Array.from(Source.parts(text, "f", { splits: true, overwrites: true }), (it) => [
+      it.locate(0).line,
+      it.text.trim(),
+    ]);
 
   test("end before each marker that ends a line", () => {
     expect(partsOf("// -----\na\n// ------\n// ----- b\nc // ----- \t\r\nd\n// -----")).toEqual([
@@ -95,6 +99,10 @@ describe("the parts of a file", () => {
       [5, "// ----- \t\r\nd"],
       [7, "// -----"],
     ]);
+  });
+
+  test("count the lines of a part that was not read to its end", () => {
+    expect(partsOf("a\nb\nc\n// -----\nd").map(([line]) => line)).toEqual([1, 4]);
   });
 
   test("are found wherever the edge of a block that is read falls", () => {

@@ -88,7 +88,9 @@ export class Source {
     let source = new Source(name, bytes, loader.next(true));
     yield source;
     while (!loader.isDone) {
-      source = new Source(name, bytes, loader.next(false), source.locate(source.length).line);
+      // The lines are counted before the next part may overwrite them.
+      const { line } = source.locate(source.length);
+      source = new Source(name, bytes, loader.next(false), line);
       yield source;
     }
   }
