@@ -49,7 +49,7 @@ async function joinDeclarations(folder) {
       { name: "workspaces", resolveId: { order: "pre", handler } },
       dts({ dtsInput: true, emitDtsOnly: true, tsconfig: false }),
     ],
-    output: { dir: join(root, "packages/cli/types"), cleanDir: true },
+    output: { dir: join(root, "packages/cli/types"), cleanDir: true, postBanner: '/// <reference types="node" />' },
   });
 }
 

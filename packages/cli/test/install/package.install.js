@@ -97,7 +97,7 @@ describe.each(Object.keys(nodes))("on %s", (node) => {
       expect((await farm.stop()).status).toBe(0);
     });
 
-    test("a program that imports it type-checks, with no other package's types, and runs", async () => {
+    test("a program that imports it type-checks, with no workspace package in sight, and runs", async () => {
       expect(existsSync(user.at("node_modules/@passmill"))).toBe(false);
       await succeed("npx", "tsc");
       const printed = JSON.parse(await succeed("node", "built/main.js"));
