@@ -4,7 +4,7 @@
  */
 
 import { setImmediate as breathe } from "node:timers/promises";
-import { unifiedDiff } from "@passmill/worker/diff";
+import { oneSided, unifiedDiff } from "@passmill/worker/diff";
 import { diffArrays } from "diff";
 import type { Units } from "./units.ts";
 import { alphabetical } from "./words.ts";
@@ -53,7 +53,7 @@ function withNamesOf(old: string, now: string): string {
       for (const [i, name] of newNames[to + line].slice(0, names.length).entries()) counterparts.set(name, names[i]);
     }
   };
-  const changes = diffArrays(oldShapes, newShapes, { maxEditLength: MAX_EDIT_LENGTH });
+  const changes = diffArrays(oldShapes, newShapes, { maxEditLength: MAX_EDIT_LENGTH + oneSided(oldShapes, newShapes) });
   if (!changes) return now;
   let [from, to] = [0, 0];
   for (const [i, { added, removed, count }] of changes.entries()) {
