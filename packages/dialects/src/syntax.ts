@@ -11,6 +11,7 @@ import {
   type OpSyntax,
   type RegionArgument,
   resultListText,
+  type Tail,
   Trait,
   type Type,
   typeListText,
@@ -49,25 +50,30 @@ export function formSyntax({ lead, parentheses = false, clauses = [], types }: F
   const all = lead ? [lead, ...clauses] : clauses;
   const spelled = all.flatMap((clause) => clause.spells);
   const guards = [types, ...all].flatMap(({ canPrint }) => canPrint ?? []);
+  const parseTail = (count: number, state: OpState, parser: OpParser): Tail => {
+    for (const clause of clauses) clause.parse(parser, state);
+    parser.attributes(state);
+    parser.expect(":");
+    const [inputs, results] = types.parse(parser, count, state);
+    return { attributes: state.attributes, inputs, results };
+  };
+  const printTail = (printer: OpPrinter, op: Operation): void => {
+    for (let i = 0; i < clauses.length; i++) clauses[i].print(printer, op);
+    types.print(printer.attributes(op, spelled).write(" : "), op);
+  };
   return {
     parse(parser, state) {
       lead?.parse(parser, state);
       if (parentheses) parser.expect("(");
       const names = parser.operands();
       if (parentheses) parser.expect(")");
-      for (const clause of clauses) clause.parse(parser, state);
-      parser.attributes(state);
-      parser.expect(":");
-      const [inputs, results] = types.parse(parser, names.length, state);
-      state.operands = parser.resolve(names, inputs);
-      state.types = results;
+      parser.finish(state, names, parseTail);
     },
     print(printer, op) {
       lead?.print(printer, op);
       if (parentheses) printer.write("(").values(op.operands).write(")");
       else if (op.operands.length) printer.write(" ").values(op.operands);
-      for (let i = 0; i < clauses.length; i++) clauses[i].print(printer, op);
-      types.print(printer.attributes(op, spelled).write(" : "), op);
+      printer.finish(op, printTail);
     },
     canPrint: guards.length > 1 ? (op) => guards.every((guard) => guard(op)) : guards[0],
   };

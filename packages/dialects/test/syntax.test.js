@@ -83,3 +83,19 @@ test.each([
 ])("%s is refused", (line, message) => {
   expect(() => parseModule(inMain(line))).toThrow(message);
 });
+
+test("custom forms whose lines end alike keep their own operands, attributes and types", () => {
+  const lines = [
+    "stablehlo.negate %arg0 : tensor<2x2xf32>",
+    "stablehlo.add %arg0, %arg0 : tensor<2x2xf32>",
+    "stablehlo.reverse %arg0, dims = [0] : tensor<2x2xf32>",
+    "stablehlo.reverse %arg0, dims = [1] : tensor<2x2xf32>",
+    "stablehlo.compare LT, %arg0, %arg0 : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xi1>",
+    "stablehlo.compare GT, %arg0, %arg0 : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xi1>",
+    "stablehlo.after_all %arg1 : !stablehlo.token",
+    "stablehlo.after_all %arg1, %arg1 : !stablehlo.token",
+  ];
+  const body = [...lines, ...lines, ...lines].map((line, i) => `    %${i} = ${line}\n`).join("");
+  const text = `module {\n  func.func @f(%arg0: tensor<2x2xf32>, %arg1: !stablehlo.token) {\n${body}    return\n  }\n}\n`;
+  expect(printToString(parseModule(text))).toBe(text);
+});

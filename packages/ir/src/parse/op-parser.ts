@@ -8,8 +8,9 @@ import { dialectNamed, opNamed, registeredOp } from "../registry.ts";
 import type { Type } from "../types.ts";
 import { joinProperties, parseAttribute, parseDictionary } from "./attributes.ts";
 import { locationAlias, parseLocation } from "./locations.ts";
-import { Char, isDigit, MAX_SHARED, Scanner } from "./scanner.ts";
-import { Name, Scope, type ValueName } from "./scope.ts";
+import { Mentions } from "./mentions.ts";
+import { Char, MAX_SHARED, Scanner } from "./scanner.ts";
+import { Scope, type ValueName } from "./scope.ts";
 import type { Source } from "./source.ts";
 import { Spellings } from "./spellings.ts";
 import { parseResultTypes, parseSignature, parseType } from "./types.ts";
@@ -35,16 +36,14 @@ export interface RegionArgument {
   readonly type: Type;
 }
 
-/** What follows the operands of a generic op with no regions. */
-interface Tail {
+/** What follows the operands of an op with no regions. */
+export interface Tail {
   readonly attributes: DictionaryAttr;
   readonly inputs: readonly Type[];
   readonly results: readonly Type[];
 }
 
-type Mention = { -readonly [Field in keyof ValueName]: ValueName[Field] };
-
-const MAX_NUMBERED = 10_000;
+const FEW_VALUES = 16;
 const CHARACTERS_PER_RESULT = 64;
 
 export class OpParser extends Scanner {
@@ -55,18 +54,12 @@ export class OpParser extends Scanner {
   private owner: OpDefinition | undefined = undefined;
   private defaultDialect = "builtin";
   private readonly view = this.source.view;
-  private readonly numbered = [new Name("0")];
-  private readonly names = new Spellings<Name>(this.view);
   private readonly genericOps = new Spellings<OpDefinition>(this.view);
   private readonly tails = new Spellings<Tail>(this.view);
+  private readonly customTails = new Map<number, Spellings<Tail>>();
   private readonly dictionaries = new Spellings<DictionaryAttr>(this.view);
   private readonly signatures = new Spellings<[inputs: Type[], results: Type[]]>(this.view);
-  /**
-   * A stack of the results and operands of the ops that are being read, `mentioned` high. Its records are used again:
-   * new ones would take nearly half as much memory as the IR.
-   */
-  private readonly mentions: Mention[] = [{ name: this.numbered[0], index: 0, at: 0 }];
-  private mentioned = 0;
+  private readonly mentions = new Mentions(this);
   /** By length. An op copies its operands, so the same lists serve for all. */
   private readonly operandLists = [0, 1, 2, 3].map((length) => new Array<Value>(length));
   private laterLocations: { op: Operation; name: string; at: number }[] = [];
@@ -124,8 +117,8 @@ export class OpParser extends Scanner {
   }
 
   operand(): ValueName {
-    const { name, index, at } = this.pushOperand();
-    this.mentioned--;
+    const { name, index, at } = this.mentions.pushOperand();
+    this.mentions.height--;
     return { name, index, at };
   }
 
@@ -152,6 +145,31 @@ export class OpParser extends Scanner {
     if (!names.length) return [];
     this.expect(":");
     return this.resolve(names, this.types());
+  }
+
+  /**
+   * Finishes an op whose custom form has `names` as its operands, and after them only attributes and types. `parse`
+   * reads those, unless an earlier line ended in the same way.
+   */
+  finish(
+    state: OpState,
+    names: readonly ValueName[],
+    parse: (count: number, state: OpState, parser: this) => Tail,
+  ): void {
+    const isUsual = state.attributes.size === 0 && names.length < FEW_VALUES && state.resultCount < FEW_VALUES;
+    const key = (state.definition.serial * FEW_VALUES + names.length) * FEW_VALUES + state.resultCount;
+    let known = isUsual ? this.customTails.get(key) : undefined;
+    if (isUsual && !known) {
+      known = new Spellings(this.view);
+      this.customTails.set(key, known);
+    }
+    this.peek();
+    const { attributes, inputs, results } = this.shared(known, this.endOfTail(), () =>
+      parse(names.length, state, this),
+    );
+    state.attributes = attributes;
+    state.operands = this.resolve(names, inputs);
+    state.types = results;
   }
 
   /** A short form calls this before it makes results that its text does not list, since a number can ask for any amount. */
@@ -195,10 +213,10 @@ export class OpParser extends Scanner {
   }
 
   protected op(): Operation {
-    const base = this.mentioned;
+    const base = this.mentions.height;
     let resultCount = 0;
     if (this.peek() === Char.Percent) {
-      do resultCount += this.pushResults();
+      do resultCount += this.mentions.pushResults();
       while (this.takeChar(Char.Comma));
       if (!this.takeChar(Char.Equal)) this.expected("'=' after the results");
     }
@@ -208,14 +226,14 @@ export class OpParser extends Scanner {
     if (this.peek() === 0x6c) this.trailingLocation(op);
     const { results } = op;
     if (resultCount !== results.length && resultCount > 0) {
-      this.fail(`the op has ${results.length} results, but ${resultCount} are named`, this.mentions[base].at);
+      this.fail(`the op has ${results.length} results, but ${resultCount} are named`, this.mentions.items[base].at);
     }
-    for (let i = base, start = 0; i < this.mentioned; i++) {
-      const { name, index: count, at } = this.mentions[i];
+    for (let i = base, start = 0; i < this.mentions.height; i++) {
+      const { name, index: count, at } = this.mentions.items[i];
       this.scope.define(name, at, count === resultCount ? results : results.slice(start, start + count));
       start += count;
     }
-    this.mentioned = base;
+    this.mentions.height = base;
     return op;
   }
 
@@ -228,56 +246,6 @@ export class OpParser extends Scanner {
       op.location = location;
     }
     this.laterLocations = [];
-  }
-
-  /** From a `%` to the end of its name. */
-  private pushMention(index: number): Mention {
-    const at = this.pos++;
-    const name = this.numberedName() ?? this.spelledName();
-    if (this.mentioned === this.mentions.length) this.mentions.push({ name, index, at });
-    const mention = this.mentions[this.mentioned++];
-    mention.name = name;
-    mention.index = index;
-    mention.at = at;
-    return mention;
-  }
-
-  /** Most names are small numbers, which need no hashing. Reads nothing if this is another, such as `%07`. */
-  private numberedName(): Name | undefined {
-    const { codes, numbered, pos: start } = this;
-    let pos = start;
-    let number = 0;
-    while (isDigit(codes[pos]) && number < MAX_NUMBERED) number = 10 * number + (codes[pos++] - 0x30);
-    if (pos === start || number >= MAX_NUMBERED || (codes[start] === 0x30 && pos > start + 1)) return undefined;
-    while (numbered.length <= number) numbered.push(new Name(`${numbered.length}`));
-    this.pos = pos;
-    return numbered[number];
-  }
-
-  private spelledName(): Name {
-    const start = this.pos;
-    const end = this.skipSuffix();
-    return this.names.get(start, end) ?? this.names.add(start, end, new Name(this.source.slice(start, end)));
-  }
-
-  /** `%name` or `%name#index`. */
-  private pushOperand(): ValueName {
-    if (this.peek() !== Char.Percent) this.expected("a value such as %0");
-    const operand = this.pushMention(0);
-    if (this.codes[this.pos] !== Char.Hash) return operand;
-    this.pos++;
-    const index = this.suffix();
-    if (!isDigit(index.charCodeAt(0))) this.fail("expected a result's number after '#'", operand.at);
-    operand.index = Number(index);
-    return operand;
-  }
-
-  /** `%name` or `%name:count`, with the count as its index. Returns the count. */
-  private pushResults(): number {
-    if (this.peek() !== Char.Percent) this.expected("a result such as %0");
-    const group = this.pushMention(1);
-    if (this.takeChar(Char.Colon)) group.index = this.integer();
-    return group.index > 0 ? group.index : this.fail("a group of results cannot be empty", group.at);
   }
 
   private resolveRange(
@@ -311,9 +279,9 @@ export class OpParser extends Scanner {
   private generic(location: Location): Operation {
     const definition = this.genericName();
     if (!this.takeChar(Char.LeftParen)) this.expected("'(' and the operands");
-    const base = this.mentioned;
+    const base = this.mentions.height;
     if (!this.takeChar(Char.RightParen)) {
-      do this.pushOperand();
+      do this.mentions.pushOperand();
       while (this.takeChar(Char.Comma));
       if (!this.takeChar(Char.RightParen)) this.expected("',' or ')'");
     }
@@ -332,10 +300,10 @@ export class OpParser extends Scanner {
       tail = this.tail(properties);
       if (isShareable && !regions && this.pos === end) this.tails.add(start, end, tail);
     }
-    const count = this.mentioned - base;
+    const count = this.mentions.height - base;
     const list = count < this.operandLists.length ? this.operandLists[count] : new Array<Value>(count);
-    const operands = this.resolveRange(this.mentions, base, this.mentioned, tail.inputs, list);
-    this.mentioned = base;
+    const operands = this.resolveRange(this.mentions.items, base, this.mentions.height, tail.inputs, list);
+    this.mentions.height = base;
     return new Operation(definition, operands, tail.results, tail.attributes, location, regions, successors);
   }
 

@@ -55,6 +55,7 @@ export class OpPrinter {
   private readonly names: Names;
   private readonly elideAbove: number;
   private readonly spelled = new Lookalikes<Spelled>();
+  private readonly finished = new Lookalikes<{ readonly op: Operation; tail: Uint8Array | undefined }>();
   private readonly lenders = new Map<Block, Block>();
 
   constructor(
@@ -78,6 +79,7 @@ export class OpPrinter {
     this.write(metadata?.kind === "opaque" ? `\n{-# ${metadata.body} #-}\n` : "\n");
     this.out.close();
     this.spelled.clear();
+    this.finished.clear();
   }
 
   write(text: string): this {
@@ -204,6 +206,18 @@ export class OpPrinter {
     this.indent = indent;
     this.defaultDialect = defaultDialect;
     return this.write(indent).write("}");
+  }
+
+  /** The end of a custom form. `print` may spell only attributes and types, since a lookalike reuses what it wrote. */
+  finish(op: Operation, print: (printer: this, op: Operation) => void): void {
+    const known = this.finished.get(op);
+    const start = this.out.length;
+    if (known?.tail) this.out.bytes(known.tail);
+    else {
+      print(this, op);
+      if (known) known.tail = this.out.since(start);
+      else if (!this.needsCare(op.attributes)) this.finished.add({ op, tail: undefined });
+    }
   }
 
   /** The generic form, without result names or location. */
