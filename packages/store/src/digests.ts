@@ -26,7 +26,7 @@ export async function hashFile(path: string): Promise<BlobRef> {
 }
 
 /** Returns the file's size. */
-export async function feedFile(path: string, hash: { update(bytes: Uint8Array): unknown }): Promise<number> {
+export async function feedFile(path: string, hash: { update(bytes: Buffer): unknown }): Promise<number> {
   const descriptor = openSync(path, "r");
   try {
     for (let size = 0; ; ) {
