@@ -76,7 +76,7 @@ export class RowFormulas extends Formulas {
 }
 
 /** A new value, with the type of the result that it is to replace. */
-export function declaredAs(value: Value, type = value.type): Value {
+export function declaredAs(value: Value, type: Type): Value {
   if (!tf.castCompatible(value.type, type)) tf.misdeclared(type, value.type);
   value.setType(type);
   return value;
@@ -85,7 +85,8 @@ export function declaredAs(value: Value, type = value.type): Value {
 /** Gathers along the first axis after `batch_dims`. */
 export function gather(rewriter: Rewriter, params: Value, indices: Value, batch_dims = 0, type?: Type): Value {
   const axis = tf.scalarConstant(rewriter, batch_dims, i64);
-  return declaredAs(rewriter.value(tf.GatherV2, { params, indices, axis, batch_dims }), type);
+  // TensorFlow reads a gather with any result type. Legalization refuses a wrong one.
+  return rewriter.value(tf.GatherV2, { params, indices, axis, batch_dims }, type);
 }
 
 /** Row numbers as points with one coordinate. */
