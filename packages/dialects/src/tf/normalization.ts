@@ -5,7 +5,9 @@ import {
   DYNAMIC,
   defineOp,
   invalid,
+  meetTypes,
   type OpDefinition,
+  type Operation,
   type OpInput,
   type OpView,
   type Shape,
@@ -78,7 +80,16 @@ const FORWARD = ["x", "scale", "offset", "mean", "variance"] as const;
 const forward = { ...batchNorm, exponential_avg_factor: attr.float.or(1) };
 type BatchNormInput = OpInput<(typeof FORWARD)[number], typeof forward>;
 
-function batchNormTypes(view: OpView<(typeof FORWARD)[number], typeof forward>, results: number): (Type | undefined)[] {
+/** Results 3 and 4 have `usual` in the CPU kernels. Other devices use them otherwise, so any type may be declared. */
+function reserveTypes({ results }: Operation, usual: Type): (Type | undefined)[] {
+  return [3, 4].map((index) => (meetTypes(results[index]?.type ?? usual, usual) ? usual : undefined));
+}
+
+function batchNormTypes(
+  view: OpView<(typeof FORWARD)[number], typeof forward>,
+  op: Operation,
+  results: number,
+): (Type | undefined)[] {
   const { x, scale, offset, mean, variance, data_format, is_training, exponential_avg_factor } = view;
   requireRank(mean, 1, "mean");
   requireRank(variance, 1, "variance");
@@ -86,7 +97,13 @@ function batchNormTypes(view: OpView<(typeof FORWARD)[number], typeof forward>, 
   const statistics = is_training && exponential_avg_factor === 1 ? undefined : { mean, variance };
   const [shape, features] = normalizedShape(x, data_format, { scale, offset, ...statistics });
   const vector = shapedAs(scale, [features]);
-  return [shapedAs(x, shape), vector, vector, ...new Array<undefined>(results - 3).fill(undefined)];
+  return [
+    shapedAs(x, shape),
+    vector,
+    vector,
+    ...reserveTypes(op, vector),
+    ...new Array<undefined>(results - 5).fill(undefined),
+  ];
 }
 
 /** Gives y, the new mean and variance, and then what the gradient reads back, whose shapes depend on the device. */
@@ -95,7 +112,7 @@ function fusedBatchNorm(name: string, results: number, latest?: OpDefinition<unk
     operands: FORWARD,
     attributes: forward,
     results,
-    infer: (view) => batchNormTypes(view, results),
+    infer: (view, op) => batchNormTypes(view, op, results),
     canonicalize:
       latest &&
       ((view, op, rewriter) => respell(op, rewriter, latest, view, [tensorType(undefined, view.scale.element)])),
@@ -111,7 +128,7 @@ export const _FusedBatchNormEx = defineOp("tf._FusedBatchNormEx", {
   operands: [...FORWARD, "...side_input"],
   attributes: { ...forward, activation_mode: attr.oneOf("Identity", "Relu").or("Identity") },
   results: 6,
-  infer: (view) => batchNormTypes(view, 6),
+  infer: (view, op) => batchNormTypes(view, op, 6),
 });
 
 interface BatchNormGradient {
@@ -120,10 +137,10 @@ interface BatchNormGradient {
   readonly data_format: string;
 }
 
-function batchNormGradientTypes({ x, scale, data_format }: BatchNormGradient): (Type | undefined)[] {
+function batchNormGradientTypes({ x, scale, data_format }: BatchNormGradient, op: Operation): (Type | undefined)[] {
   const [shape, features] = normalizedShape(x, data_format, { scale });
   const vector = shapedAs(scale, [features]);
-  return [shapedAs(x, shape), vector, vector, undefined, undefined];
+  return [shapedAs(x, shape), vector, vector, ...reserveTypes(op, shapedAs(scale, [0]))];
 }
 
 const GRADIENT = ["y_backprop", "x", "scale", "reserve_space_1", "reserve_space_2"] as const;

@@ -24,7 +24,7 @@ import {
 import { type Window, windowCount } from "../hlo/compute.ts";
 import type { Padding } from "../hlo/kit.ts";
 import { type GatherDimensions, gatheredShape } from "../hlo/movement.ts";
-import { completeInts, isComplete, perAxisOperand } from "./index-operands.ts";
+import { completeInts, isComplete, perAxisOperand, shapeFromInts } from "./index-operands.ts";
 import { checkedSize, knownScalar, knownShape, normalizeAxis, requireRank } from "./operands.ts";
 import { shapeAttribute } from "./types.ts";
 import { integerFields } from "./xla-contraction.ts";
@@ -268,4 +268,8 @@ export const XlaHostCompute = defineOp("tf.XlaHostCompute", {
 export const XlaRngBitGenerator = defineOp("tf.XlaRngBitGenerator", {
   operands: ["algorithm", "initial_state", "shape"],
   results: 2,
+  infer({ initial_state, shape }, { results }, known) {
+    const bits = results.at(1)?.element;
+    return [initial_state.type, bits && tensorType(shapeFromInts("shape", known.ints(shape)), bits)];
+  },
 });
