@@ -68,7 +68,7 @@ test("a collection takes old jobs from a bucket, and leaves recent and queued on
   const compile = (...args) => box.json(["compile", ...args, "-o", "out", "--server", server.url]);
   const [old] = (await compile("old.mlir", "again.mlir")).jobs;
   await worker.stop();
-  const queued = await compile("queued.mlir", "--detach");
+  const queued = await box.json(["compile", "queued.mlir", "--detach", "--server", server.url]);
   // S3 keeps times to the second.
   await sleep(1100);
   const cutoff = Date.now();

@@ -120,7 +120,7 @@ test.each(Object.keys(FAULTS))("every call rides out %s", async (fault) => {
   const blobs = new BlobStore(storage);
   const bytes = randomBytes(2 * PART_BYTES + 1);
   const { digest } = await blobs.putStream(streamOf(bytes), digestOf(bytes));
-  expect(bytes.equals(await blobs.read(digest))).toBe(true);
+  expect(bytes.equals(await blobs.read({ digest }))).toBe(true);
   expect(bytes.equals(readFileSync((await blobs.checkOut(digest)).path))).toBe(true);
 });
 
