@@ -23,7 +23,7 @@ export function BatchOverview({ report }: { report: Report }) {
         <Stat
           title="Compiled"
           value={counts.compiled}
-          note={`${percent(counts.compiled, counts.total)} of ${counted(counts.total, "model")}`}
+          note={`${percent(counts.compiled, counts.total)} of ${counts.total.toLocaleString()}`}
         />
         <Stat
           title="Failed"
@@ -35,14 +35,20 @@ export function BatchOverview({ report }: { report: Report }) {
         <Stat
           title="Cache hits"
           value={cache.lookups ? percent(cache.hits, cache.lookups) : "–"}
-          note={`${cache.hits.toLocaleString()} of ${counted(cache.lookups, "lookup")}`}
+          note={
+            cache.lookups
+              ? `${cache.hits.toLocaleString()} of ${cache.lookups.toLocaleString()}`
+              : "no model looked in the cache"
+          }
         />
       </Stats>
       <div className="columns">
         <Card title="Funnel" hint="Models that passed each stage">
           <ol className="ranking funnel">
             {funnel.map(({ stage, models }, i) => {
-              const lost = i > 0 ? funnel[i - 1].models - models : 0;
+              // The rest of the step down is models that have no verdict.
+              const last = funnel[i - 1]?.stage;
+              const lost = report.models.filter((model) => model.outcome === "failed" && model.stage === last).length;
               return (
                 <li key={stage}>
                   <span>{STAGE_TITLES[stage]}</span>
@@ -51,8 +57,8 @@ export function BatchOverview({ report }: { report: Report }) {
                   <span className="numeric">
                     {lost > 0 && (
                       <Link
-                        to={places.models(run.id, { stage: funnel[i - 1].stage })}
-                        title="The models that have not passed this stage"
+                        to={places.models(run.id, { stage: last, outcome: "failed" })}
+                        title="The models that failed at this stage"
                       >
                         −{lost.toLocaleString()}
                       </Link>

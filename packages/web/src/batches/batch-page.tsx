@@ -84,7 +84,7 @@ function BatchView({ batch, tab }: { batch: BatchSummary; tab: Tab }) {
           <Progress counts={counts} />
           <span>
             {finishedOf(counts).toLocaleString()} of {counts.total.toLocaleString()} finished
-            <span className="muted">, {counts.running.toLocaleString()} running</span>
+            {counts.failed > 0 && <span className="muted">, {counts.failed.toLocaleString()} failed</span>}
           </span>
         </div>
       )}

@@ -62,7 +62,7 @@ function DifferenceView({ difference: { summary, diff, ops } }: { difference: Di
           <h2 className="sentence">{summary}</h2>
           {ops.length > 0 && (
             <>
-              <p className="muted">How the ops differ at the end or, if a job failed, where the two part:</p>
+              <p className="muted">How the op counts differ at the end or, if a job failed, at that pass:</p>
               <OpChips changes={ops.map(({ op, before, after }) => [op, after - before])} />
             </>
           )}

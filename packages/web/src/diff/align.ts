@@ -20,7 +20,20 @@ const OP = /^\s*(?:%\S+ = )?"?\w+\.(\w+)/;
 /** A lowering makes these on its way to the result. */
 const AUXILIARY = /^const|broadcast_in_dim/i;
 
+/** TensorFlow's commonest ops whose lowerings are named otherwise. */
+const LOWERED_AS = new Map(
+  Object.entries({
+    AddV2: "add",
+    BiasAdd: "add",
+    Mul: "multiply",
+    Sub: "subtract",
+    MatMul: "dot_general",
+    BatchMatMulV2: "dot_general",
+  }),
+);
+
 const opOf = (text: string): string => OP.exec(text)?.[1] ?? "";
+const stemOf = (op: string): string => (LOWERED_AS.get(op) ?? op).slice(0, 4).toLowerCase();
 const typeOf = (text: string): string => text.slice(text.lastIndexOf(" ") + 1);
 
 /**
@@ -29,7 +42,7 @@ const typeOf = (text: string): string => text.slice(text.lastIndexOf(" ") + 1);
  */
 const KEYS: readonly ((text: string) => string | undefined)[] = [
   (text) => RESULT.exec(text)?.[1],
-  (text) => (AUXILIARY.test(opOf(text)) ? undefined : `${opOf(text).slice(0, 4).toLowerCase()} ${typeOf(text)}`),
+  (text) => (AUXILIARY.test(opOf(text)) ? undefined : `${stemOf(opOf(text))} ${typeOf(text)}`),
   (text) => (AUXILIARY.test(opOf(text)) ? undefined : typeOf(text)),
 ];
 

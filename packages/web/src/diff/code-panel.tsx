@@ -39,6 +39,7 @@ function placesOf(rows: readonly Row[], test: (row: LineRow, index: number) => b
 export function CodePanel({ identity, rows: pairs, text, isSplit, controls, fallback, onOpenGap }: CodePanelProps) {
   const [{ q, line, wrap }, setQuery] = useViewQuery();
   const view = useRef<CodeHandle>(null);
+  const hasFocus = useRef(false);
   // A diff with only one side, such as the reading of the input, gets the whole width.
   const { panes, rows } = useMemo(() => {
     const has = (side: "before" | "after"): boolean => pairs.some((row) => isLines(row) && row[side]);
@@ -138,6 +139,7 @@ export function CodePanel({ identity, rows: pairs, text, isSplit, controls, fall
         <CodeView
           key={identity}
           ref={view}
+          hasFocus={hasFocus}
           onReady={revealCurrent}
           rows={rows}
           panes={panes}

@@ -4,6 +4,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import {
   type MouseEvent,
   type Ref,
+  type RefObject,
   useCallback,
   useEffect,
   useEffectEvent,
@@ -26,6 +27,8 @@ export interface CodeHandle {
 
 interface CodeViewProps {
   readonly ref: Ref<CodeHandle>;
+  /** Whether the last view had the focus when it went. This one then takes it. */
+  readonly hasFocus: RefObject<boolean>;
   readonly rows: readonly Row[];
   readonly panes: 1 | 2;
   readonly prefersWrap: boolean;
@@ -43,6 +46,7 @@ interface CodeViewProps {
 const RULER = 100;
 export function CodeView({
   ref,
+  hasFocus,
   rows,
   panes,
   prefersWrap,
@@ -64,8 +68,9 @@ export function CodeView({
     const observer = new ResizeObserver(measure);
     for (const element of [view, rule]) observer.observe(element);
     measure();
+    if (hasFocus.current && document.activeElement === document.body) view.focus();
     return () => observer.disconnect();
-  }, []);
+  }, [hasFocus]);
 
   const room = Math.floor(width / panes / character);
   const { digits, columns, longest, wraps, heights } = useMemo(
@@ -124,6 +129,8 @@ export function CodeView({
         style={{ "--digits": digits, "--view": `${width}px`, lineHeight: `${HEIGHTS.line}px` }}
         onScroll={({ currentTarget: view }) => view.style.setProperty("--shift", `${-view.scrollLeft}px`)}
         onClick={onClick}
+        onFocus={() => (hasFocus.current = true)}
+        onBlur={() => (hasFocus.current = false)}
         onPointerDown={({ currentTarget: view, target }) => {
           // A selection stays on the side where it began.
           view.dataset.selecting =

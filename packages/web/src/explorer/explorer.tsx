@@ -30,15 +30,16 @@ export function Explorer({ job, passes }: { job: Job; passes: readonly PassStats
   const goTo = (to?: PassStats): unknown => to && navigate(placeOf(to.index), { replace: true });
   const unlessIn = (selector: string) => ({
     preventDefault: true,
+    enableOnFormTags: true,
     ignoreEventWhen: ({ target }: KeyboardEvent) =>
-      target instanceof Element && target.closest(`dialog, ${selector}`) !== null,
+      target instanceof Element && target.closest(`dialog, .search, ${selector}`) !== null,
   });
   useHotkeys(
     "left, right",
     ({ key }) => goTo(key === "ArrowLeft" ? previous : next),
     unlessIn('.code[data-wraps="false"]'),
   );
-  useHotkeys("up, down", ({ key }) => goTo(key === "ArrowUp" ? previous : next), unlessIn(".code"));
+  useHotkeys("up, down", ({ key }) => goTo(key === "ArrowUp" ? previous : next), unlessIn(".code, select"));
 
   if (number === undefined) return <Navigate to={placeOf(openingPass(narrowed).index)} replace />;
   if (!pass) {

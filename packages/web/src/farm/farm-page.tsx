@@ -22,11 +22,13 @@ interface FarmState {
 const SAMPLE_MS = 1000;
 const SPAN_MS = 5 * 60_000;
 const MIN_SPAN_MS = 30_000;
+const JOBS_LINKED = 2;
 const SERIES = ["waiting", "active"] as const;
 
 const COLUMNS: readonly Column<WorkerFacts>[] = [
   {
     title: "Host",
+    width: 190,
     sortBy: ({ host }) => host,
     cell: ({ host, pid }) => (
       <>
@@ -41,8 +43,9 @@ const COLUMNS: readonly Column<WorkerFacts>[] = [
     cell: ({ jobs }) =>
       jobs.length ? (
         <span className="inline">
-          {jobs.map((id) => (
-            <Link key={id} to={places.job(id)} className="id clip">
+          {jobs.length}
+          {jobs.slice(0, JOBS_LINKED).map((id) => (
+            <Link key={id} to={places.job(id)} className="id clip wide-only">
               {id}
             </Link>
           ))}

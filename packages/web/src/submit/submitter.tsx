@@ -3,7 +3,7 @@
 import { bytes } from "@passmill/triage/words";
 import type { CompileOptions, Job } from "@passmill/worker";
 import { useMutation } from "@tanstack/react-query";
-import { fromEvent } from "file-selector";
+
 import { LoaderCircle, Plus, Upload } from "lucide-react";
 import { useState } from "react";
 import { useNavigate } from "react-router";
@@ -13,7 +13,7 @@ import { useSession } from "../session.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { ModelLink, Status } from "../ui/marks.tsx";
 import { Warning } from "../ui/states.tsx";
-import { useFileDrop } from "./file-drop.ts";
+import { droppedFiles, useFileDrop } from "./file-drop.ts";
 import { type FoundModel, findModels, type PlacedFile } from "./find-models.ts";
 import { OptionFields } from "./option-fields.tsx";
 
@@ -25,10 +25,7 @@ interface Sending {
 /** Each is followed on its own, which suits a handful. A zoo is for `compile --server`, which makes a batch. */
 const MAX_MODELS = 50;
 
-async function filesOf(event: unknown): Promise<PlacedFile[]> {
-  const found = await fromEvent(event);
-  return found.flatMap((file) => (file instanceof File ? { file, path: file.relativePath.replace(/^\.?\//, "") } : []));
-}
+type Files = PlacedFile[] | Promise<PlacedFile[]>;
 
 export function Submitter() {
   const { client, server } = useSession();
@@ -48,7 +45,7 @@ export function Submitter() {
     return client.submit(await body(), { ...options, name, label });
   }
   const submission = useMutation({
-    async mutationFn(files: Promise<PlacedFile[]>) {
+    async mutationFn(files: Files) {
       setSendings([]);
       const all: Sending[] = findModels(await files).map((model) => ({ model }));
       if (refusal) throw new Error(refusal);
@@ -71,10 +68,10 @@ export function Submitter() {
     submission.reset();
   };
   const close = (): void => (submission.isPending ? setIsOpen(false) : clear());
-  const take = (event: unknown): void => {
+  const take = (files: Files): void => {
     setIsOpen(true);
     if (submission.isPending) return;
-    submission.mutate(filesOf(event), {
+    submission.mutate(files, {
       onSuccess([{ result }, ...others]) {
         if (others.length || !result || result instanceof Error) return;
         clear();
@@ -82,7 +79,7 @@ export function Submitter() {
       },
     });
   };
-  const isDragging = useFileDrop(take);
+  const isDragging = useFileDrop((event) => take(droppedFiles(event)));
 
   return (
     <>
@@ -108,6 +105,11 @@ export function Submitter() {
               </div>
             </div>
           )}
+          {submission.isPending && sendings.length === 0 && (
+            <p className="muted" role="status">
+              Looking for models…
+            </p>
+          )}
           {submission.error && <Warning>{submission.error.message}</Warning>}
           {sendings.length > 0 && (
             <ul className="divided sendings">
@@ -128,12 +130,7 @@ export function Submitter() {
   );
 }
 
-function Chooser(props: {
-  title: string;
-  isFolder?: boolean;
-  isDisabled: boolean;
-  onChoose: (event: unknown) => void;
-}) {
+function Chooser(props: { title: string; isFolder?: boolean; isDisabled: boolean; onChoose: (files: Files) => void }) {
   return (
     <label className="button">
       {props.title}
@@ -144,7 +141,9 @@ function Chooser(props: {
         className="unseen"
         disabled={props.isDisabled}
         onChange={(event) => {
-          props.onChoose(event.nativeEvent);
+          props.onChoose(
+            Array.from(event.target.files ?? [], (file) => ({ file, path: file.webkitRelativePath || file.name })),
+          );
           // So that choosing the same file again is a change too.
           event.target.value = "";
         }}

@@ -45,6 +45,11 @@ test("the arrow keys step through the passes that changed, and each shows the se
 
   await page.getByLabel("Show unchanged passes").click();
   await textsOf(page.locator(".pass-list .name")).toEqual(passes.map(({ name }) => name));
+  await page.keyboard.press("ArrowRight");
+  await textOf(heading(page)).toContain(passes[changed.at(-2).index + 1].name);
+  await page.getByRole("region", { name: "IR" }).press("ArrowLeft");
+  await textOf(heading(page)).toContain(changed.at(-2).name);
+  await page.locator(".code:focus").waitFor();
   await page.locator(".pass-list .unchanged").first().click();
   await page.getByText("This pass changed nothing").waitFor();
 

@@ -11,6 +11,8 @@ const COUNTER = join(ROOT, "packages/importer/test/models/counter");
 test("a dropped file, folder or archive compiles to what the command writes", async ({ sandbox, visit }) => {
   sandbox.write({ "plain.mlir": model({ weights: 4000 }) });
   cpSync(COUNTER, sandbox.at("my café"), { recursive: true });
+  // More than a browser lists at once.
+  sandbox.write(Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`my café/note${i}.txt`, ""])));
   await sandbox.spawn("tar", ["-czf", "packed.tar.gz", "my café"]).ended;
   await sandbox.run(["compile", "plain.mlir", "my café", "-o", "out"]);
   const page = await visit(await sandbox.serve());
