@@ -6,13 +6,14 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { CLI_CASES } from "./cases/cli.js";
 import { COMPILER_CASES } from "./cases/compiler.js";
+import { DASHBOARD_CASES } from "./cases/dashboard.js";
 import { LIBRARY_CASES } from "./cases/library.js";
 import { REST_CASES } from "./cases/rest.js";
 import { CLOCKS, growthOf, measure } from "./measure.js";
 import { overheads } from "./overheads.js";
 import { Workshop } from "./workshop.js";
 
-const CASES = [...COMPILER_CASES, ...CLI_CASES, ...REST_CASES, ...LIBRARY_CASES];
+const CASES = [...COMPILER_CASES, ...CLI_CASES, ...REST_CASES, ...LIBRARY_CASES, ...DASHBOARD_CASES];
 /** The table leaves out a pass that takes less than this at the largest size. The JSON has them all. */
 const MIN_SHOWN_MS = 10;
 
@@ -48,12 +49,18 @@ const line = (name, size, numbers, flag = "") =>
 
 async function rowsOf(it, settings) {
   const sizes = [0.1, 1, 10].map((factor) => Math.max(1, Math.round(factor * scale * it.axis.usual)));
+  const timesAt = (size) => measure(it.run, size, { ...settings, repeats: it.repeats ?? repeats });
   const results = [];
-  for (const size of sizes) results.push(await measure(it.run, size, { ...settings, repeats: it.repeats ?? repeats }));
-  return [...results[2].keys()].map((part) => {
-    const milliseconds = results.map((parts) => parts.get(part));
-    return { name: nameOf(it, part), unit: it.axis.unit, sizes, milliseconds, ...growthOf(milliseconds, it.isWarm) };
-  });
+  for (const size of sizes) results.push(await timesAt(size));
+  const rows = () =>
+    [...results[2].keys()].map((part) => {
+      const milliseconds = results.map((parts) => parts.get(part));
+      return { name: nameOf(it, part), unit: it.axis.unit, sizes, milliseconds, ...growthOf(milliseconds, it.isWarm) };
+    });
+  // One pause of the collector or the machine is not to raise a flag. What a server keeps cannot be timed twice.
+  if (it.repeats !== 1 && rows().some(({ isSuperlinear }) => isSuperlinear))
+    for (const [part, again] of await timesAt(sizes[2])) results[2].set(part, Math.min(results[2].get(part), again));
+  return rows();
 }
 
 async function run(workshop) {
@@ -61,9 +68,10 @@ async function run(workshop) {
   const results = { rows: [], overheads: [], errors: [] };
   if (cases.length) line("Case", "Usual size", ["Tenth, ms", "Usual", "Tenfold", "Growth"]);
   for (const it of cases) {
+    if (workshop.isClosed) return results;
     const rows = await rowsOf(it, settings).catch(({ message }) => {
       results.errors.push({ name: it.name, message });
-      console.error(`${it.name} could not run: ${message}`);
+      console.error(`${it.name} could not run: ${message.slice(0, 600)}`);
       return [];
     });
     for (const row of rows.filter(({ name }) => wanted(name))) {

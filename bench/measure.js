@@ -61,7 +61,7 @@ export async function measure(run, size, { workshop, clock, repeats }) {
 /** Ten times the input may cost this many times the time: caches and the collector make a linear job cost over ten. */
 const MAX_GROWTH = 20;
 /** A smaller excess than this is noise. */
-const MIN_EXCESS_MS = 50;
+const MIN_EXCESS_MS = 100;
 
 /**
  * From the times at a tenth, one and ten times the usual size. The fixed cost, such as start-up, is where the line

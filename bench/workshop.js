@@ -21,6 +21,7 @@ const ENVIRONMENT = { ...inherited, PATH: `${process.env.PATH}${delimiter}${join
 
 export class Workshop {
   folder = mkdtempSync(join(tmpdir(), "passmill-bench-"));
+  isClosed = false;
   #made = new Map();
   #closers = [];
   #scratches = [];
@@ -78,8 +79,11 @@ export class Workshop {
   }
 
   #start(args) {
+    if (this.isClosed) throw new Error("the benchmark was interrupted");
     const child = spawn(process.execPath, [COMMAND, ...args], { cwd: this.folder, env: ENVIRONMENT });
-    return { child, errors: text(child.stderr), ended: once(child, "close") };
+    const ended = once(child, "close");
+    this.onClose(() => child.kill() && ended);
+    return { child, errors: text(child.stderr), ended };
   }
 
   /** Runs `passmill`, and gives what it printed. The time of a run that went wrong means nothing, so that throws. */
@@ -93,8 +97,7 @@ export class Workshop {
   /** The URL of `passmill serve` or `view` on this store. */
   server(command, store, ...flags) {
     return this.once(["server", command, store], async () => {
-      const { child, errors, ended } = this.#start([command, "--port", "0", "--store", store, "--json", ...flags]);
-      this.onClose(() => child.kill() && ended);
+      const { child, errors } = this.#start([command, "--port", "0", "--store", store, "--json", ...flags]);
       for await (const line of createInterface(child.stdout)) {
         const { url } = JSON.parse(line);
         if (!url) continue;
@@ -119,6 +122,7 @@ export class Workshop {
   }
 
   async close() {
+    this.isClosed = true;
     await Promise.allSettled(this.#closers.splice(0).map((close) => close()));
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
