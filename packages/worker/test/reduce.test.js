@@ -84,6 +84,18 @@ test("a shape error in a graph keeps its numbers, in a module that verifies", as
   expect(result.text).not.toMatch(/0\.\d*[1-9]|hidden|product/);
 });
 
+test.each([
+  ["a graph", "m.pbtxt", "shape-mismatch", graph(input("x", [2]), input("z", [3]), node("y", "AddV2", ["x", "z"]))],
+  [
+    "MLIR",
+    "m.mlir",
+    "invalid-op",
+    main(`%x: ${F}, %z: tensor<3xf32>`, F, `%y = "tf.AddV2"(%x, %z) : (${F}, tensor<3xf32>) -> ${F}`),
+  ],
+])("an op at odds with the inputs of %s keeps its code", async (_, name, code, text) => {
+  expect(await reduced(text, { name, isValid: code !== "invalid-op" })).toMatchObject({ error: { code } });
+});
+
 test("shapes that flags gave are built in", async () => {
   const text = graph(input("x", [-1]), input("z", [3]), chain("x", "t", 5), node("y", "AddV2", ["t", "z"]));
   const result = await reduced(text, { name: "m.pbtxt", options: { inputs: "x[7]", target: "mhlo" } });

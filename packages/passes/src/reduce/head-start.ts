@@ -1,6 +1,6 @@
 /** Puts a model in a form that is easy to cut: one entry, its control flow in regions, and its shapes stated. */
 
-import { type Operation, opNamed, Rewriter, Trait, tensorType, UNKNOWN_LOCATION } from "@passmill/ir";
+import { type Operation, opNamed, Rewriter, Trait, tensorType, UNKNOWN_LOCATION, verify } from "@passmill/ir";
 import { failureOf } from "../blockers/survey.ts";
 import type { Step } from "../manager/pipeline.ts";
 import { Program } from "../manager/program.ts";
@@ -46,17 +46,30 @@ export function stateShapes(module: Operation, loosen: boolean): boolean {
   if (!advance(module, steps)) return false;
   for (const op of opsOf(module, ({ name }) => name.startsWith(MASK))) {
     op.become(opNamed(op.name.slice(MASK.length)), op.attributes);
-    if (!loosen) continue;
-    const rewriter = new Rewriter().before(op);
-    rewriter.location = UNKNOWN_LOCATION;
-    const { dialect } = op.definition;
-    op.setOperands(
-      op.operands.map((it) =>
-        it.op?.has(Trait.Constant) && it.element.kind === "integer"
-          ? it
-          : rewriter.cast(dialect, it, tensorType(undefined, it.element)),
-      ),
-    );
+    if (loosen) hideOperands(op);
   }
   return true;
+}
+
+function hideOperands(op: Operation): void {
+  const rewriter = new Rewriter().before(op);
+  rewriter.location = UNKNOWN_LOCATION;
+  op.setOperands(op.operands.map((it) => rewriter.cast(op.definition.dialect, it, tensorType(undefined, it.element))));
+}
+
+/**
+ * In a graph it is shape inference that finds an op at odds with an input or a constant. In MLIR the verifier would be
+ * first, with another error. Says whether the module had such ops.
+ */
+export function hideContradictions(module: Operation): boolean {
+  const hidden = new Set<Operation>();
+  for (;;) {
+    const tags = new Set(verify(module).map(tagOf));
+    const ops = opsOf(module, (op) => tagOf(op) !== undefined && tags.has(tagOf(op)) && !hidden.has(op));
+    if (!ops.length) return hidden.size > 0;
+    for (const op of ops) {
+      hidden.add(op);
+      hideOperands(op);
+    }
+  }
 }

@@ -1,10 +1,10 @@
 /** Shrinks a module that fails to a small one that fails the same way. It knows ops by their traits and flow alone. */
 
-import { type Diagnostic, isStatic, type Operation, Trait } from "@passmill/ir";
+import { type Diagnostic, isStatic, type Operation, Trait, verify } from "@passmill/ir";
 import type { Step } from "../manager/pipeline.ts";
 import { blankData, blankScales, dataIn, FILLS, scaledTypes, zeroElements } from "./blanking.ts";
 import { narrow, unwrap } from "./flow.ts";
-import { advance, rearranging, stateShapes } from "./head-start.ts";
+import { advance, hideContradictions, rearranging, stateShapes } from "./head-start.ts";
 import type { Move } from "./move.ts";
 import {
   opsOf,
@@ -34,7 +34,7 @@ export interface Reduction<S extends Setting> {
   readonly module: Operation;
   /** The one in which `module` fails. */
   readonly setting: S;
-  /** Whether the model, and so the result, keeps every op's rules. */
+  /** Whether `module` keeps every op's rules, which it does if the model did. */
   readonly isValid: boolean;
   /** The values of the model that the failure needs, each as MLIR spells it. */
   readonly kept: readonly string[];
@@ -84,6 +84,7 @@ export function reduce<S extends Setting>(
   shouldStop: () => boolean = () => false,
 ): Reduction<S> {
   const search = new Search(module, given.oracle, target, shouldStop);
+  search.attempt(hideContradictions, "any");
   const ahead = rearranging(given.steps);
   const takeAhead = ({ oracle }: S): boolean => {
     for (let count = ahead.length; count >= 0; count--)
@@ -111,7 +112,8 @@ export function reduce<S extends Setting>(
   search.attempt(renameSymbols, "any");
   while (blank(search) || search.sweep(zeroElements, "any"));
   search.attempt(blankScales, "any");
-  const { module: result, isValid, trials } = search;
+  const { module: result, trials } = search;
+  const isValid = verify(result).length === 0;
   return { module: result, setting, isValid, kept: keptIn(result), trials, isMinimal };
 }
 

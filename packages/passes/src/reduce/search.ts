@@ -50,10 +50,6 @@ export class Search {
     this.broken = new Set(verify(module).map(causeOf));
   }
 
-  get isValid(): boolean {
-    return this.broken.size === 0;
-  }
-
   /** From now on every trial also loses the functions that nothing calls, unless the failure is in one of those. */
   tryDroppingUnreached(): void {
     this.dropsUnreached = this.attempt(dropUnreached, "any");

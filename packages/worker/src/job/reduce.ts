@@ -56,7 +56,7 @@ function reduceModule(task: ReduceTask, input: Input, isTensorFlowOp: (name: str
   }));
   const module = input.read();
   const locations = tagOps(module);
-  const errors = settings[0].oracle(() => copyOf(module));
+  const errors = oracleFor(task.options, isTensorFlowOp, input.isGraph)(() => copyOf(module));
   if (!errors.length) return { status: "compiles" };
   const asSaid = (error: Diagnostic): Diagnostic => {
     const location = untagged(error.location, locations);
@@ -134,12 +134,12 @@ function flagsOf(options: CompileOptions): string[] {
 }
 
 /** The errors of a job, short of the remedies that take trials to find. */
-function oracleFor(options: CompileOptions, isTensorFlowOp: (name: string) => boolean): Oracle {
+function oracleFor(options: CompileOptions, isTensorFlowOp: (name: string) => boolean, isGraph = false): Oracle {
   const steps = stepsFor(options);
   const isCustom = options.pipeline !== undefined;
   const errorsOf = (read: () => Operation): readonly Diagnostic[] => {
     const program = new Program(read());
-    const broken = verify(program.module);
+    const broken = verify(program.module, { shapes: isCustom || !isGraph });
     if (broken.length) return broken;
     const failure = failureOf(program, steps, 0, { verifyEach: isCustom || process.env.PASSMILL_DEBUG !== undefined });
     if (failure && (isCustom || failure.errors.some(({ fault }) => fault === "internal"))) return failure.errors;
