@@ -28,7 +28,7 @@ const COLUMNS: readonly Column<BatchSummary>[] = [
     title: "Compiled",
     width: 140,
     isNumeric: true,
-    isMinor: true,
+    isExtra: true,
     cell: ({ counts }) => (
       <>
         {counts.succeeded.toLocaleString()} <span className="muted">of {counts.total.toLocaleString()}</span>
@@ -39,7 +39,7 @@ const COLUMNS: readonly Column<BatchSummary>[] = [
     title: "Failed",
     width: 76,
     isNumeric: true,
-    isMinor: true,
+    isExtra: true,
     cell: ({ counts }) => counts.failed > 0 && <span className="tone-bad">{counts.failed.toLocaleString()}</span>,
   },
   { title: "Created", width: 150, isMinor: true, cell: ({ createdAt }) => <When time={createdAt} /> },

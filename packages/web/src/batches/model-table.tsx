@@ -20,7 +20,7 @@ function amount(
     const value = of(model);
     return value === undefined ? undefined : spell(value);
   };
-  return { title, width: 96, isNumeric: true, isMinor: true, sortBy: of, cell };
+  return { title, width: 96, isNumeric: true, isExtra: true, sortBy: of, cell };
 }
 
 const count = (ops: number): string => ops.toLocaleString();

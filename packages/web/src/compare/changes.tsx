@@ -46,7 +46,7 @@ function measure(
     title,
     width,
     isNumeric: true,
-    isMinor: true,
+    isExtra: true,
     sortBy: (change) => (amounts(change).length === 2 ? amounts(change)[1] - amounts(change)[0] : undefined),
     cell: (change) => {
       const texts = [change.before, change.after].flatMap((model) => {

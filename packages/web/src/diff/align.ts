@@ -46,6 +46,11 @@ const KEYS: readonly ((text: string) => string | undefined)[] = [
   (text) => (AUXILIARY.test(opOf(text)) ? undefined : typeOf(text)),
 ];
 
+/** Whether the lines differ as two versions of one op do, so that it helps to mark the words. */
+export function areAkin(a: string, b: string): boolean {
+  return RESULT.exec(a)?.[1] === RESULT.exec(b)?.[1] || opOf(a) === opOf(b);
+}
+
 /** The places of lines that have the same key, in order on both sides. Of several candidates it prefers the last. */
 function anchors(before: readonly Line[], after: readonly Line[], keyOf: (typeof KEYS)[number]): [number, number][] {
   const keyed = [before, after].map((lines) => lines.map(({ text }, place) => ({ key: keyOf(text), place })).reverse());

@@ -15,7 +15,7 @@ export const DIFF_VIEWS = [
   { value: "unified", title: "Unified" },
 ] as const;
 
-export const defaultView = (): string => (matchMedia("(max-width: 800px)").matches ? "unified" : "split");
+export const defaultView = (): string => (matchMedia("(max-width: 1100px)").matches ? "unified" : "split");
 
 interface CodePanelProps {
   /** Another value is another document, which starts from its top. */

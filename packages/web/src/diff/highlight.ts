@@ -2,6 +2,7 @@
 
 import { diffArrays } from "diff";
 import Prism, { type Grammar } from "prismjs";
+import { areAkin } from "./align.ts";
 
 export interface Piece {
   readonly start: number;
@@ -43,6 +44,7 @@ function syntaxSpans(text: string): Span[] {
 
 /** None if the lines have so little in common that marks would only be noise. */
 function editSpans(text: string, counterpart: string, isOld: boolean): Span[] {
+  if (!areAkin(text, counterpart)) return [];
   const [own, other] = [text, counterpart].map((line) => line.match(WORD) ?? []);
   // Both sides ask the same question, so that their marks agree.
   const runs = diffArrays(isOld ? own : other, isOld ? other : own, { maxEditLength: MAX_EDITS });

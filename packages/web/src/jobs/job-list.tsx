@@ -37,7 +37,7 @@ const COLUMNS: readonly Column<Job>[] = [
   {
     title: "Batch",
     width: 200,
-    isMinor: true,
+    isExtra: true,
     cell: ({ batch }) =>
       batch && (
         <Link to={places.batch(batch)} className="id">

@@ -68,7 +68,7 @@ function JobView({ job, tab }: { job: Job; tab: Tab }) {
             {extension} {size !== undefined && <span className="muted">{bytes(size)}</span>}
           </DownloadButton>
         ))}
-        <Link to={places.jobs({ name })} className="button wide-only" title="Every job of this model">
+        <Link to={places.jobs({ name })} className="button widest-only" title="Every job of this model">
           <History size={14} /> History
         </Link>
         {finishedAt && <CompileAgain job={job} />}

@@ -13,6 +13,8 @@ export interface Column<Row> {
   readonly isNumeric?: boolean;
   /** Left out of a narrow window. */
   readonly isMinor?: boolean;
+  /** Left out of all but a wide window. */
+  readonly isExtra?: boolean;
   /** Makes the column sortable. Rows for which it is undefined come last, in either direction. */
   readonly sortBy?: (row: Row) => string | number | undefined;
 }
@@ -79,8 +81,8 @@ export function Table<Row>({ label, columns, rows, keyOf, pages }: TableProps<Ro
   useEffect(() => {
     if (wantsMore) pages.fetchNextPage();
   });
-  const classOf = ({ isNumeric, isMinor }: Column<Row>): string =>
-    `${isNumeric ? "numeric" : ""} ${isMinor ? "wide-only" : ""}`;
+  const classOf = ({ isNumeric, isMinor, isExtra }: Column<Row>): string =>
+    `${isNumeric ? "numeric" : ""} ${isMinor ? "wide-only" : ""} ${isExtra ? "widest-only" : ""}`;
 
   const heading = (column: Column<Row>) => {
     const name = sortName(column);
