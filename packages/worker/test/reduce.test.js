@@ -96,6 +96,15 @@ test.each([
   expect(await reduced(text, { name, isValid: code !== "invalid-op" })).toMatchObject({ error: { code } });
 });
 
+test("a graph's wrong element type is the verifier's error in MLIR, with the same message", async () => {
+  const text = graph(input("x", [2]), chain("x", "t", 9), node("y", "Reshape", ["t", "x"]));
+  const task = taskOf(text, {}, "m.pbtxt");
+  const [{ message }] = await errorsOf(task);
+  const result = await reduceModel({ ...task, seconds: 600 });
+  expect(result.opsAfter).toBeLessThanOrEqual(2);
+  expect(await errorsOf(taskOf(result.text))).toMatchObject([{ code: "invalid-op", message }]);
+});
+
 test("shapes that flags gave are built in", async () => {
   const text = graph(input("x", [-1]), input("z", [3]), chain("x", "t", 5), node("y", "AddV2", ["t", "z"]));
   const result = await reduced(text, { name: "m.pbtxt", options: { inputs: "x[7]", target: "mhlo" } });

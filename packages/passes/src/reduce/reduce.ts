@@ -20,6 +20,7 @@ import {
 } from "./removal.ts";
 import { type Oracle, Search } from "./search.ts";
 import { asConstant, asInput, asOperand, constantIn, isEntry } from "./stand-ins.ts";
+import { tagOf } from "./symptom.ts";
 
 export { copyOf, countOps, type Oracle } from "./search.ts";
 export { causeOf, tagOps, untagged } from "./symptom.ts";
@@ -34,6 +35,8 @@ export interface Reduction<S extends Setting> {
   readonly module: Operation;
   /** The one in which `module` fails. */
   readonly setting: S;
+  /** The `causeOf` the error that it fails with. */
+  readonly cause: string;
   /** Whether `module` keeps every op's rules, which it does if the model did. */
   readonly isValid: boolean;
   /** The values of the model that the failure needs, each as MLIR spells it. */
@@ -83,8 +86,14 @@ export function reduce<S extends Setting>(
   [given, ...simpler]: readonly S[],
   shouldStop: () => boolean = () => false,
 ): Reduction<S> {
-  const search = new Search(module, given.oracle, target, shouldStop);
-  search.attempt(hideContradictions, "any");
+  let search = new Search(module, given.oracle, target, shouldStop);
+  if (!search.attempt(hideContradictions, "any")) {
+    // No cast hides a wrong element type. The verifier refuses that op first, under its own code.
+    const twin = verify(module).find(
+      (it) => it.fault === target.fault && it.op === target.op && tagOf(it) === tagOf(target),
+    );
+    if (twin) search = new Search(module, given.oracle, twin, shouldStop);
+  }
   const ahead = rearranging(given.steps);
   const takeAhead = ({ oracle }: S): boolean => {
     for (let count = ahead.length; count >= 0; count--)
@@ -112,9 +121,9 @@ export function reduce<S extends Setting>(
   search.attempt(renameSymbols, "any");
   while (blank(search) || search.sweep(zeroElements, "any"));
   search.attempt(blankScales, "any");
-  const { module: result, trials } = search;
+  const { module: result, trials, cause } = search;
   const isValid = verify(result).length === 0;
-  return { module: result, setting, isValid, kept: keptIn(result), trials, isMinimal };
+  return { module: result, setting, cause, isValid, kept: keptIn(result), trials, isMinimal };
 }
 
 function blank(search: Search): boolean {

@@ -34,7 +34,7 @@ export class Search {
   trials = 0;
   private errorCount = Number.POSITIVE_INFINITY;
   private dropsUnreached = false;
-  private readonly cause: string;
+  readonly cause: string;
   private readonly tag: number | undefined;
   /** The rules that the model broke to begin with. No edit may break another. */
   private readonly broken: ReadonlySet<string>;

@@ -76,7 +76,7 @@ function reduceModule(task: ReduceTask, input: Input, isTensorFlowOp: (name: str
   const { setting, kept, trials, isMinimal } = reduction;
   // A custom syntax may not be able to spell an op that breaks its rules.
   const body = printToString(reduction.module, { generic: !reduction.isValid });
-  const found = setting.oracle(() => parseModule(body, PARSING)).find((it) => causeOf(it) === causeOf(target));
+  const found = setting.oracle(() => parseModule(body, PARSING)).find((it) => causeOf(it) === reduction.cause);
   if (!found) throw new Error("the reduced module does not fail the same way once it is printed. Please report this");
   const flags = flagsOf(setting.options);
   const header = [
