@@ -27,10 +27,10 @@ import { resourceOf, stringType } from "./tf/types.ts";
 const PREFIX = "tf_saved_model.";
 const SEMANTICS = "tf_saved_model.semantics";
 const UNDER_CONSTRUCTION = "tf_saved_model.under_construction";
-const EXPORTED_NAMES = "tf_saved_model.exported_names";
+export const EXPORTED_NAMES = "tf_saved_model.exported_names";
 const INITIALIZER_TYPE = "tf_saved_model.initializer_type";
-const INDEX_PATH = "tf_saved_model.index_path";
-const BOUND_INPUT = "tf_saved_model.bound_input";
+export const INDEX_PATH = "tf_saved_model.index_path";
+export const BOUND_INPUT = "tf_saved_model.bound_input";
 
 defineDialect({
   name: "tf_saved_model",

@@ -69,22 +69,18 @@ const stagesFor = (isExternal: boolean, readsFilters: boolean): readonly string[
   ...(isExternal ? ["passmill-externalize-weights"] : []),
 ];
 
-const stages = new Map<string, Step[]>();
+const parsed = new Map<string, readonly Step[]>();
 
 export function compilePipeline(options: PipelineOptions): Step[] {
   const { target, signature = "", inputs = "", bind = "", weights = "inline", readsFilters = false } = options;
-  const key = `${target} ${weights} ${readsFilters}`;
-  if (!stages.has(key)) {
-    const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
-    stages.set(
-      key,
-      pipelineOf(
-        [...stagesFor(weights === "external", readsFilters), respell, `passmill-finish{target=${target}}`].join(","),
-      ),
-    );
-  }
+  const respell = target === "stablehlo" ? "hlo-legalize-to-stablehlo" : "stablehlo-legalize-to-hlo";
+  const text = [...stagesFor(weights === "external", readsFilters), respell, `passmill-finish{target=${target}}`].join(
+    ",",
+  );
+  const stages = parsed.get(text) ?? pipelineOf(text);
+  parsed.set(text, stages);
   const fix = inputs || bind ? [stepOf(fixInputs, { inputs, bind })] : [];
-  return [stepOf(selectEntry, { signature }), ...fix, ...(stages.get(key) ?? [])];
+  return [stepOf(selectEntry, { signature }), ...fix, ...stages];
 }
 
 /** These options are the user's text, so they are set as values and never parsed as part of a pipeline. */

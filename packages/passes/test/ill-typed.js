@@ -17,7 +17,8 @@ import {
   verify,
 } from "@passmill/ir";
 import fc from "fast-check";
-import { compilePipeline, leftInvalid, Program, runPipeline } from "../src/index.ts";
+import { compilePipeline, Program, runPipeline } from "../src/index.ts";
+import { leftInvalid } from "../src/manager/pass-manager.ts";
 
 const root = join(import.meta.dirname, "fixtures");
 

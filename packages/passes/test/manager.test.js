@@ -1,7 +1,9 @@
 import { calleesOf, parseModule, setCallees, stringAttr, symbolName } from "@passmill/ir";
 import { describe, expect, test } from "vitest";
-import { modulePass, PipelineError, Program, pipelineOf, runPipeline } from "../src/index.ts";
+import { compilePipeline, PipelineError, Program, pipelineOf, runPipeline } from "../src/index.ts";
+import { modulePass } from "../src/manager/pass.ts";
 import { specialize } from "../src/manager/specialize.ts";
+import { addPass } from "../src/registry.ts";
 
 describe("a textual pipeline", () => {
   test("is flattened, with its options and the depth of each module", () => {
@@ -44,6 +46,13 @@ test("a pass that throws fails the job as an internal error, and no later pass r
   expect(runPipeline(program, steps)).toBe(false);
   expect(program.diagnostics).toMatchObject([{ fault: "internal", message: expect.stringMatching(/^broken failed/) }]);
   expect(ran).toEqual([]);
+});
+
+test("a pass that is added after a compile runs in the next one", () => {
+  const names = () => compilePipeline({ target: "mhlo" }).map(({ pass }) => pass.name);
+  expect(names()).not.toContain("late");
+  addPass(modulePass({ name: "late", summary: "", options: {}, run() {} }), "after-lowering");
+  expect(names()).toContain("late");
 });
 
 describe("specialize", () => {

@@ -7,6 +7,7 @@
 
 import { tf, tf_device } from "@passmill/dialects";
 import { calleesOf, type Operation, signatureAttributes, Trait, type Value } from "@passmill/ir";
+import { firstPassed, passedOperands } from "./flow.ts";
 
 /** An origin that means something outside its function, as plain data. */
 export type OuterOrigin =
@@ -138,7 +139,7 @@ export class Aliases {
     if (inner.kind !== "argument") return [this.intern(inner)];
     // On later trips a loop's callees get what the body gave, which is what its result stands for.
     const kind = op.definition.flow?.kind;
-    const passed = kind === "loop" ? op.results[inner.index] : op.operands[inner.index + (kind === "branch" ? 1 : 0)];
+    const passed = kind === "loop" ? op.results[inner.index] : op.operands[inner.index + firstPassed(op)];
     return passed ? this.originsOf(passed) : [UNKNOWN_ORIGIN];
   }
 
@@ -165,7 +166,7 @@ export class Aliases {
     for (const { blocks } of op.regions) {
       sources.push((blocks.length === 1 && blocks[0].last?.operands[index]) || UNKNOWN_ORIGIN);
     }
-    const passed = isLoop ? op.results : op.operands.slice(kind === "branch" ? 1 : 0);
+    const passed = isLoop ? op.results : passedOperands(op);
     for (const callee of calleesOf(op).slice(isLoop ? 1 : 0)) {
       for (const inner of this.callees.get(callee)?.results[index] ?? [UNKNOWN_ORIGIN]) {
         sources.push(inner.kind === "argument" ? passed[inner.index] : this.intern(inner));

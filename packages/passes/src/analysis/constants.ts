@@ -1,5 +1,6 @@
 /** The values of small tensors, whole or in part, worked out on demand by the ops' folders. It changes no IR. */
 
+import { mhlo, tf } from "@passmill/dialects";
 import {
   constantOf,
   type DenseAttr,
@@ -10,6 +11,7 @@ import {
   isStatic,
   type Knowledge,
   MAX_PARTIAL_INTS,
+  type OpDefinition,
   type Operation,
   type PartialInts,
   Refusal,
@@ -26,6 +28,15 @@ export interface Fact {
 }
 
 export const NO_FACT: Fact = {};
+
+/** The ops whose results follow from their operands' shapes alone. */
+export const MEASURES: ReadonlySet<OpDefinition> = new Set<OpDefinition>([
+  tf.Shape,
+  tf.ShapeN,
+  tf.Size,
+  tf.Rank,
+  mhlo.get_dimension_size,
+]);
 
 /** Folders call back for their operands. A chain longer than this is cut, and its far end is worked out first. */
 const MAX_DEPTH = 48;

@@ -7,6 +7,9 @@
 import { mhlo, tf } from "@passmill/dialects";
 import { calleesOf, i1, type OpDefinition, type Operation, symbolName, Trait, type Value } from "@passmill/ir";
 import type { Program } from "../manager/program.ts";
+import { MEASURES } from "./constants.ts";
+import { isCall } from "./flow.ts";
+import { ownerOf } from "./nesting.ts";
 
 /** How a value reaches steps. Combine with `|`. */
 export const Reach = {
@@ -25,7 +28,6 @@ export const FLOAT_STEPS = new Set<OpDefinition>([
   ...[tf.QuantizeAndDequantize, tf.QuantizeAndDequantizeV3, tf.QuantizeAndDequantizeV4],
   ...[mhlo.floor, mhlo.ceil, mhlo.round_nearest_afz, mhlo.round_nearest_even, mhlo.sign, mhlo.remainder],
 ]);
-const MEASURES = new Set<OpDefinition>([tf.Shape, tf.ShapeN, tf.Size, tf.Rank, mhlo.get_dimension_size]);
 
 export const CONTRACTIONS = new Set<OpDefinition>([
   ...[tf.Conv2D, tf.Conv3D, tf.DepthwiseConv2dNative, tf.Conv2DBackpropInput, tf.Conv3DBackpropInputV2],
@@ -56,7 +58,7 @@ export function decisiveValues(program: Program): ReadonlyMap<Value, number> {
     fn.walk((op) => {
       const step = stepOf(op);
       if (step) for (const operand of op.operands) trail.mark(operand, step);
-      else if (op.definition.flow?.kind === "call") trail.addCall(op);
+      else if (isCall(op)) trail.addCall(op);
     });
   }
   for (;;) {
@@ -98,8 +100,9 @@ class Trail {
     return this.crossings;
   }
 
-  private markSources({ op, argumentOf, index }: Value, reach: number): void {
-    const owner = op ?? argumentOf?.parent;
+  private markSources(value: Value, reach: number): void {
+    const { op, index } = value;
+    const owner = ownerOf(value);
     if (!owner) return;
     const { definition, operands, regions } = owner;
     const flow = definition.flow?.kind;

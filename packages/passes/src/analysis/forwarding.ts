@@ -1,7 +1,15 @@
 /** Values that are other values under another name: through identities, scopes, and loops that leave them alone. */
 
-import type { Knowledge, Operation, Value } from "@passmill/ir";
-import { forwards } from "../simplify/typed-rewriter.ts";
+import { tf } from "@passmill/dialects";
+import { type Knowledge, meetTypes, type Operation, Trait, type Value } from "@passmill/ir";
+import { isRegionLoop } from "./flow.ts";
+import { ownerOf } from "./nesting.ts";
+
+/** Whether each result is the operand at its place: an identity, or a cast of nothing but the shape. */
+export function forwards(op: Operation): boolean {
+  if (!op.has(Trait.Identity) && !tf.Cast.is(op)) return false;
+  return op.results.every(({ type, index }) => meetTypes(type, op.operands[index].type) !== undefined);
+}
 
 /** The value that `value` copies, as far back as can be seen. `across` looks through one more kind of op. */
 export function originOf(value: Value, across?: (value: Value) => Value | undefined): Value {
@@ -34,8 +42,8 @@ export class Origins {
 
 /** For a result or a block argument of a region loop that passes it on unchanged: the loop's operand. */
 export function invariantSource(value: Value, across?: (value: Value) => Value | undefined): Value | undefined {
-  const loop = value.op ?? value.argumentOf?.parent;
-  if (loop?.definition.flow?.kind !== "loop" || loop.regions.length !== 2) return undefined;
+  const loop = ownerOf(value);
+  if (!loop || !isRegionLoop(loop)) return undefined;
   const { index } = value;
   const [condition, body] = loop.regions.map((region) => region.entry);
   // A condition may pass its arguments on, after the predicate.

@@ -17,10 +17,11 @@ import {
   type Value,
 } from "@passmill/ir";
 import { RESOURCE_NAME } from "../entry/convention.ts";
-import { forwards } from "../simplify/typed-rewriter.ts";
 import { KnownValues } from "./constants.ts";
 import { isSmall, neededUnknowns, type Unknown, unknownContents, unknownSizes } from "./dependence.ts";
-import { invariantSource } from "./forwarding.ts";
+import { firstPassed } from "./flow.ts";
+import { forwards, invariantSource } from "./forwarding.ts";
+import { ownerOf } from "./nesting.ts";
 import { inputName, remedyFor } from "./remedies.ts";
 
 /** Where an unknown enters the program. */
@@ -132,7 +133,7 @@ export class Unknowns {
 
   private step(unknown: Unknown): Step {
     const { value } = unknown;
-    const owner = value.op ?? value.argumentOf?.parent;
+    const owner = ownerOf(value);
     if (!owner) return [];
     const copied = value.op && forwards(value.op) ? value.op.operands[value.index] : invariantSource(value);
     if (copied) return this.sameOf(unknown, copied);
@@ -165,7 +166,7 @@ export class Unknowns {
     if (!isPublic(fn) && this.searched.has(fn)) {
       fn.parent?.walk((op) => {
         if (!op.definition.flow?.callees || !calleesOf(op).includes(symbolName(fn))) return;
-        sources.push(op.definition.flow.kind === "loop" ? op.results[index] : op.operands[index + selectors(op)]);
+        sources.push(op.definition.flow.kind === "loop" ? op.results[index] : op.operands[index + firstPassed(op)]);
       });
     }
     const unknowns = sources.flatMap((source) => this.sameOf(unknown, source));
@@ -196,10 +197,6 @@ export class Unknowns {
     }
     return [{ kind: rules.infer ? "data" : "no-rule", op }];
   }
-}
-
-function selectors(op: Operation): number {
-  return op.definition.flow?.kind === "branch" ? 1 : 0;
 }
 
 /** The values that flow to a result or a block argument of `op`; for a loop, its operand first. Empty if they cannot be seen. */

@@ -1,7 +1,7 @@
 /** Why an op cannot be lowered whatever its operands' shapes and values are. */
 
 import { tf } from "@passmill/dialects";
-import { type Diagnostic, type Operation, Refusal, registeredOp, type Value } from "@passmill/ir";
+import { type Diagnostic, type Operation, Refusal, registeredOp, unsupported, type Value } from "@passmill/ir";
 import { commandText } from "../entry/input-specs.ts";
 import { CUT, sizedByData } from "./sized-by-data.ts";
 import { supportOf } from "./support.ts";
@@ -75,6 +75,12 @@ export function refusalFor(op: Operation): Refusal {
     "has no lowering to HLO",
     `Replace it with ops that \`passmill ops\` lists, or ${CUT}.`,
   );
+}
+
+/** `cause` names a type that is not a tensor of numbers. */
+export function refuseType(cause: string): never {
+  const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
+  return unsupported("unsupported-type", `${cause}, which HLO has no type for`, remedy);
 }
 
 /** Whether the op's strings only pass through it, so that the blocker is where they come from or go to. */

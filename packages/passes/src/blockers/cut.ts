@@ -19,6 +19,7 @@ import {
   Trait,
   type Value,
 } from "@passmill/ir";
+import { MEASURES } from "../analysis/constants.ts";
 import { heldShape } from "../analysis/dependence.ts";
 import { functionalToRegions } from "../control-flow/to-regions.ts";
 import { ENTRY, inputNames, NAME } from "../entry/convention.ts";
@@ -40,7 +41,6 @@ export interface Cut {
 /** A cut must keep this many times the ops that it loses, or this many times the weights. */
 const KEPT_OPS = 3;
 const KEPT_WEIGHTS = 9;
-const MEASURES = [tf.Shape, tf.ShapeN, tf.Size, tf.Rank];
 
 /** `module` is an imported graph, on which `pipeline` gave `errors`. Undefined if they are not only at its ends. */
 export function findCut(module: Operation, pipeline: readonly Step[], errors: readonly Diagnostic[]): Cut | undefined {
@@ -144,7 +144,7 @@ class Cutter {
     if (this.isRefused(op) || hasStrings || parts.some(({ isBlocked }) => isBlocked)) this.blocked.add(op);
     const isSource = this.blocked.has(op) && !op.results.some(isStrings);
     if (!isSource && !valuesUsedBy(op).some((value) => this.data.has(value))) return;
-    if (MEASURES.some((definition) => definition.is(op))) return;
+    if (MEASURES.has(op.definition)) return;
     for (const result of op.results) this.data.add(result);
     const own = op.has(Trait.Identity) || this.blocked.has(op) ? 0 : 1;
     this.work.set(

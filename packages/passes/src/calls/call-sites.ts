@@ -2,6 +2,8 @@
 
 import { tf } from "@passmill/dialects";
 import { type Block, calleesOf, type Operation, referencedSymbols, Trait } from "@passmill/ir";
+import { isCall } from "../analysis/flow.ts";
+import { opsIn } from "../analysis/nesting.ts";
 
 export interface CallSite {
   readonly callee: string;
@@ -26,17 +28,9 @@ export interface Outline {
 /** A function with one call and at most this many other ops of weight is a wrapper. */
 const WRAPPER_WEIGHT = 8;
 
-export function isCall(op: Operation): boolean {
-  return op.definition.flow?.kind === "call";
-}
-
 /** In the order of `Outline.sites`. */
 export function callsIn(block: Block): Operation[] {
-  const calls: Operation[] = [];
-  block.walk((op) => {
-    if (isCall(op)) calls.push(op);
-  });
-  return calls;
+  return opsIn(block, isCall);
 }
 
 export function outlineOf(fn: Operation): Outline {

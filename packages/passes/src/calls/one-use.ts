@@ -1,3 +1,4 @@
+import { tf_saved_model } from "@passmill/dialects";
 import { Cloner, type Operation, renameReferences, setPublic, unsupported } from "@passmill/ir";
 import { modulePass } from "../manager/pass.ts";
 
@@ -30,7 +31,7 @@ export const guaranteeOneUse = modulePass({
         unsupported("too-many-copies", cause, "Leave this pass out: the other passes copy a callee when they must.");
       }
       setPublic(copy, false);
-      copy.setAttribute("tf_saved_model.exported_names", undefined);
+      copy.setAttribute(tf_saved_model.EXPORTED_NAMES, undefined);
       functions.push(copy);
       program.count("copied");
       const copyName = symbols.insert(copy);

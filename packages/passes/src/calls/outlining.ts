@@ -12,23 +12,7 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
-
-/** The values from outside that ops in `regions` use, by first use. As in MLIR, an op follows those inside it. */
-export function usedFromOutside(regions: readonly Region[]): Value[] {
-  const inside = new Set<unknown>();
-  const used = new Set<Value>();
-  const search = ({ blocks }: Region): void => {
-    for (const block of blocks) inside.add(block);
-    for (const block of blocks) {
-      for (let op = block.first; op; op = op.next) {
-        op.regions.forEach(search);
-        for (const operand of op.operands) if (!inside.has(operand.block)) used.add(operand);
-      }
-    }
-  };
-  regions.forEach(search);
-  return [...used];
-}
+import { usedFromOutside } from "../analysis/nesting.ts";
 
 function isConstant({ op }: Value): boolean {
   return op?.has(Trait.Constant) ?? false;
@@ -37,21 +21,6 @@ function isConstant({ op }: Value): boolean {
 /** What functions made of the op's regions need as arguments. They get their own copies of constants. */
 export function capturesOf(op: Operation): Value[] {
   return usedFromOutside(op.regions).filter((value) => !isConstant(value));
-}
-
-/** The ops nested in `root` that pass `test`, each after those inside it. */
-export function innermostFirst(root: Operation, test: (op: Operation) => boolean): Operation[] {
-  const found: Operation[] = [];
-  const search = (parent: Operation): void => {
-    for (const block of parent.regions.flatMap(({ blocks }) => blocks)) {
-      for (let op = block.first; op; op = op.next) {
-        if (op.regions.length) search(op);
-        if (test(op)) found.push(op);
-      }
-    }
-  };
-  search(root);
-  return found;
 }
 
 /**

@@ -12,7 +12,6 @@ import {
   isStatic,
   meetShapes,
   type OpDefinition,
-  type Operation,
   type Rewriter,
   type Shape,
   shapeText,
@@ -269,9 +268,4 @@ export class Buffers {
     const type = tensorType([row ? row.length + 1 : DYNAMIC], i32);
     return this.emit(tf.ConcatV2, [first, rest, tf.scalarConstant(this.rewriter, 0)], type);
   }
-}
-
-/** Whether `value` is at hand before `op`. A placeholder stands for an argument of a body around it. */
-export function isDefinedOutside(value: Value, op: Operation): boolean {
-  return !op.contains(value.op ?? value.argumentOf?.parent);
 }

@@ -23,6 +23,8 @@ import {
   unsupported,
   type Value,
 } from "@passmill/ir";
+import { passedOperands } from "../analysis/flow.ts";
+import { holdsOp } from "../analysis/nesting.ts";
 import type { Program } from "../manager/program.ts";
 import { type Request, type Specializing, specialize } from "../manager/specialize.ts";
 import type { Cargo, Crossing, Slots } from "./cargo.ts";
@@ -32,7 +34,7 @@ import { spreadArguments, spreadOperands, spreadResults, spreadSignature } from 
 type Forms<Form> = readonly (Form | null)[];
 
 /** All that a callee relies on. With no `outputs`, it chooses them and answers with their forms. */
-export interface Contract<Form> {
+interface Contract<Form> {
   readonly inputs: Forms<Form>;
   readonly outputs: Forms<Form> | undefined;
 }
@@ -62,17 +64,6 @@ export function carry<Item, Form>(program: Program, carriage: Carriage<Item, For
   );
 }
 
-/** Whether any op nested in `parent` passes `test`. */
-export function holdsOp(parent: Operation, test: (op: Operation) => boolean): boolean {
-  for (const region of parent.regions) {
-    for (const block of region.blocks) {
-      for (let op = block.first; op; op = op.next)
-        if (test(op) || (op.regions.length && holdsOp(op, test))) return true;
-    }
-  }
-  return false;
-}
-
 /** *Collective.* Whether any op in any function passes `test`. */
 export function anyOp(program: Program, test: (op: Operation) => boolean): boolean {
   return program.team.exchange(program.ownFunctions().some((fn) => holdsOp(fn, test))).includes(true);
@@ -89,11 +80,6 @@ export function isCrossable(op: Operation): boolean {
   if (kind !== "scope") return kind !== undefined;
   const blocks = op.regions[0]?.blocks ?? [];
   return blocks.length === 1 && !op.operands.length && blocks[0].last?.operands.length === op.results.length;
-}
-
-/** The operands that an op with a `flow` gives to its bodies. */
-export function passedOperands(op: Operation): readonly Value[] {
-  return op.definition.flow?.kind === "branch" ? op.operands.slice(1) : op.operands;
 }
 
 /** Only a value of a dialect's own type is ever replaced. */

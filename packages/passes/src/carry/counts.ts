@@ -11,6 +11,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { MEASURES } from "../analysis/constants.ts";
 import { invariantSource } from "../analysis/forwarding.ts";
 
 /** A value is a scalar i32. */
@@ -22,8 +23,6 @@ export const SCALAR = tensorType([], i32);
 export function dimension(count: Count): number {
   return typeof count === "number" ? count : DYNAMIC;
 }
-
-const MEASURES: readonly OpDefinition[] = [tf.Shape, tf.ShapeN, tf.Size, tf.Rank];
 
 export class Counts {
   constructor(
@@ -51,7 +50,7 @@ export class Counts {
     const reached = new Set([value]);
     for (const next of reached) {
       const { op } = next;
-      if (this.known.constant(next) || (op && MEASURES.includes(op.definition))) continue;
+      if (this.known.constant(next) || (op && MEASURES.has(op.definition))) continue;
       const source = invariantSource(next);
       const isArithmetic = op && !op.definition.flow && !op.definition.rules.effects && op.operands.length > 0;
       if (next.element.kind !== "integer" || !(source || isArithmetic)) return false;

@@ -3,10 +3,12 @@
 import { tf } from "@passmill/dialects";
 import { type Block, calleesOf, type Operation, Trait, type Value } from "@passmill/ir";
 import { Aliases, type AliasSummary, type Origin, type OuterOrigin } from "../analysis/aliases.ts";
+import { passedOperands } from "../analysis/flow.ts";
 import { Origins } from "../analysis/forwarding.ts";
+import { ownerOf } from "../analysis/nesting.ts";
 import { summarizeCallees } from "../analysis/summaries.ts";
 import type { Program } from "../manager/program.ts";
-import { isCrossable, passedOperands } from "./carrier.ts";
+import { isCrossable } from "./carrier.ts";
 
 /** `detail` is a type's text or a name. An "opaque" use is one that the pass cannot rewrite. */
 export interface Use {
@@ -83,7 +85,7 @@ export class HandleUses {
     let origin = this.aliases.originOf(handle);
     if (!origin && this.aliases.originsOf(handle).length === 1) {
       const value = this.copied.of(handle);
-      const maker = value.op ?? value.argumentOf?.parent;
+      const maker = ownerOf(value);
       if (maker && !isCrossable(maker)) origin = this.aliases.intern({ kind: "fresh", value });
     }
     this.origins.set(handle, origin);

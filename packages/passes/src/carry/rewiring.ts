@@ -15,7 +15,7 @@ import {
 export type PartLists<T> = readonly (readonly T[] | undefined)[];
 
 /** The first of each position's replacements takes its place, and the others go at the end in order. */
-export function spread<T>(originals: readonly T[], replacements: PartLists<T>): T[] {
+function spread<T>(originals: readonly T[], replacements: PartLists<T>): T[] {
   const all: T[] = [];
   originals.forEach((original, i) => {
     const parts = replacements[i];

@@ -12,6 +12,8 @@ import {
   type Value,
 } from "@passmill/ir";
 import { Action, CHANGES, effectsPass, type Footprint, mayDo } from "../analysis/effects.ts";
+import { isRegionLoop } from "../analysis/flow.ts";
+import { opsIn } from "../analysis/nesting.ts";
 import { option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 
@@ -52,11 +54,7 @@ export const loopInvariantCodeMotion = effectsPass({
 
 /** Inner loops first, so that what leaves one may leave the next. */
 function loopsIn(fn: Operation): Operation[] {
-  const loops: Operation[] = [];
-  fn.walk((op) => {
-    if (op.definition.flow?.kind === "loop" && op.regions.length) loops.push(op);
-  });
-  return loops.reverse();
+  return opsIn(fn, isRegionLoop).reverse();
 }
 
 function hoist(loop: Operation, block: Block, program: Program, mayMove: (op: Operation) => boolean): void {

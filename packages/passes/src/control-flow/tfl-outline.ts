@@ -2,7 +2,8 @@
 
 import { func, tfl } from "@passmill/dialects";
 import { nodeName, type Operation, Rewriter, type SymbolTable, typesOf } from "@passmill/ir";
-import { capturesOf, innermostFirst, outline, usedFromOutside } from "../calls/outlining.ts";
+import { innermostFirst, usedFromOutside } from "../analysis/nesting.ts";
+import { capturesOf, outline } from "../calls/outlining.ts";
 import { modulePass } from "../manager/pass.ts";
 
 const LITE_CONSTANT = /^tfl\.(pseudo_(sparse_)?q?const|no_value)$/;

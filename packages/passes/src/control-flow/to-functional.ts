@@ -18,9 +18,9 @@ import {
   unsupported,
   type Value,
 } from "@passmill/ir";
+import { forwards } from "../analysis/forwarding.ts";
 import { capturesOf, outline } from "../calls/outlining.ts";
 import { modulePass } from "../manager/pass.ts";
-import { forwards } from "../simplify/typed-rewriter.ts";
 
 const CONVERTERS = new Map<OpDefinition, (op: Operation, symbols: SymbolTable) => void>([
   [tf.IfRegion, convertBranch],

@@ -20,7 +20,7 @@ import {
   unsupported,
   type Value,
 } from "@passmill/ir";
-import { holdsOp } from "../carry/carrier.ts";
+import { holdsOp } from "../analysis/nesting.ts";
 import { spreadSignature } from "../carry/rewiring.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";

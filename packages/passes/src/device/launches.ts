@@ -2,7 +2,7 @@
 
 import { tf_device } from "@passmill/dialects";
 import { invalid, type Operation, Rewriter, stringAttr } from "@passmill/ir";
-import { innermostFirst } from "../calls/outlining.ts";
+import { innermostFirst } from "../analysis/nesting.ts";
 import { functionPass } from "../manager/pass.ts";
 import { EXPORT_OPTIONS, PARALLEL_IDS, splitIslands } from "./graph-export.ts";
 

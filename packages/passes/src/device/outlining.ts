@@ -2,7 +2,8 @@
 
 import { tf_device } from "@passmill/dialects";
 import { type OpDefinition, Rewriter, symbolAttr, typesOf } from "@passmill/ir";
-import { innermostFirst, outline, usedFromOutside } from "../calls/outlining.ts";
+import { innermostFirst, usedFromOutside } from "../analysis/nesting.ts";
+import { outline } from "../calls/outlining.ts";
 import { modulePass } from "../manager/pass.ts";
 
 const FUNCTION_NAME = "_cluster_outlined_function_name";

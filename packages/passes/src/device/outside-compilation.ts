@@ -2,8 +2,8 @@
 
 import { tf, tf_device } from "@passmill/dialects";
 import { elementOf, type Operation, stringAttr, Trait, type Type, unsupported } from "@passmill/ir";
+import { innermostFirst, usedFromOutside } from "../analysis/nesting.ts";
 import { supportOf } from "../blockers/support.ts";
-import { innermostFirst, usedFromOutside } from "../calls/outlining.ts";
 import { functionPass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 

@@ -3,8 +3,7 @@
 import { tf, tf_device } from "@passmill/dialects";
 import { calleesOf, type Operation, Rewriter, Trait } from "@passmill/ir";
 import { Action, Effects, mayDo, Tally } from "../analysis/effects.ts";
-import { innermostFirst, usedFromOutside } from "../calls/outlining.ts";
-import { holdsOp } from "../carry/carrier.ts";
+import { holdsOp, innermostFirst, usedFromOutside } from "../analysis/nesting.ts";
 import { functionPass } from "../manager/pass.ts";
 import { deviceAliases, replicaInput } from "./replicas.ts";
 

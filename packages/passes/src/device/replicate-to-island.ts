@@ -13,7 +13,7 @@ import {
   stringAttr,
   unsupported,
 } from "@passmill/ir";
-import { innermostFirst } from "../calls/outlining.ts";
+import { innermostFirst } from "../analysis/nesting.ts";
 import { createIsland, tokenOf } from "../executor/graphs.ts";
 import { functionPass } from "../manager/pass.ts";
 import { EXPORT_OPTIONS, PARALLEL_IDS, splitIslands } from "./graph-export.ts";

@@ -13,6 +13,7 @@ import {
 } from "@passmill/ir";
 import { Aliases, type Origin } from "../analysis/aliases.ts";
 import { summarizeEffects } from "../analysis/effects.ts";
+import { passedOperands } from "../analysis/flow.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 
@@ -57,8 +58,7 @@ function spreadDevices(fn: Operation, aliases: Aliases, program: Program, pendin
     const device = tf.Identity.is(op) && !op.attributes.string("device") && devices.get(originOf(op.result));
     if (device) op.setAttribute("device", stringAttr(device));
     for (const name of calleesOf(op)) {
-      const kind = op.definition.flow?.kind;
-      const passed = op.operands.slice(kind === "branch" ? 1 : 0).map((operand) => devices.get(originOf(operand)));
+      const passed = passedOperands(op).map((operand) => devices.get(originOf(operand)));
       const callee = program.symbols.function(name);
       program.attempt(op, () => {
         if (callee && placeArguments(callee, name, passed)) pending.add(callee);

@@ -1,12 +1,7 @@
 /** The names that make up the output's calling convention, and the SavedModel attributes that they come from. */
 
-import {
-  type DictionaryAttr,
-  type Operation,
-  setSignatureAttributes,
-  signatureAttributes,
-  updateSignature,
-} from "@passmill/ir";
+import { tf_saved_model } from "@passmill/dialects";
+import type { DictionaryAttr, Operation } from "@passmill/ir";
 
 export const ENTRY = "main";
 /** On an argument or a result: its name in the signature. */
@@ -38,57 +33,30 @@ export const SAFETENSORS_TYPES: Readonly<Record<string, string>> = {
   "complex<f32>": "C64",
 };
 
-export const BOUND_INPUT = "tf_saved_model.bound_input";
-export const EXPORTED_NAMES = "tf_saved_model.exported_names";
-export const INDEX_PATH = "tf_saved_model.index_path";
-
 export function isSavedModelAttribute(name: string): boolean {
   return name.startsWith("tf_saved_model.");
 }
 
 /** The symbol that an argument with these attributes is bound to. */
 export function boundSymbol(attributes: DictionaryAttr): string | undefined {
-  const symbol = attributes.get(BOUND_INPUT);
+  const symbol = attributes.get(tf_saved_model.BOUND_INPUT);
   return symbol?.kind === "symbol" ? symbol.name : undefined;
-}
-
-/** Keeps only some of the attributes of a function, and of its arguments and results. */
-export function filterAttributes(fn: Operation, keep: (name: string) => boolean): void {
-  for (const side of ["arg_attrs", "res_attrs"] as const) {
-    if (!fn.attributes.has(side)) continue;
-    const lists = signatureAttributes(fn, side);
-    const kept = lists.map((list) => list.filter(keep));
-    if (kept.some((list, i) => list !== lists[i])) setSignatureAttributes(fn, side, kept);
-  }
-  fn.setAttributes(fn.attributes.filter((name) => fn.definition.isProperty(name) || keep(name)));
-}
-
-/** Removes the unused arguments at these places from a function of one block, with their attributes. */
-export function eraseArguments(fn: Operation, places: ReadonlySet<number>): void {
-  if (!places.size) return;
-  const attributes = signatureAttributes(fn, "arg_attrs").filter((_, i) => !places.has(i));
-  fn.body.eraseArguments(({ index }) => places.has(index));
-  updateSignature(fn);
-  setSignatureAttributes(fn, "arg_attrs", attributes);
-}
-
-/** Puts the arguments of a function of one block, with their attributes, in this order of their present places. */
-export function reorderArguments(fn: Operation, order: readonly number[]): void {
-  if (order.every((from, to) => from === to)) return;
-  const { body } = fn;
-  const [old, attributes] = [[...body.arguments], signatureAttributes(fn, "arg_attrs")];
-  for (const from of order) old[from].replaceUsesWith(body.addArgument(old[from].type));
-  body.eraseArguments(({ index }) => index < old.length);
-  updateSignature(fn);
-  setSignatureAttributes(
-    fn,
-    "arg_attrs",
-    order.map((from) => attributes[from]),
-  );
 }
 
 /** What `--inputs` and `--bind` may call an argument of the entry, with the name to show first. None for a variable. */
 export function inputNames(attributes: DictionaryAttr, index: number): string[] {
   if (boundSymbol(attributes) !== undefined || attributes.has(RESOURCE_NAME)) return [];
   return [...[NAME, TENSOR, "tf._user_specified_name"].flatMap((key) => attributes.string(key) ?? []), `arg${index}`];
+}
+
+export function exportedNames(symbol: Operation): string[] {
+  const names = symbol.attributes.get(tf_saved_model.EXPORTED_NAMES);
+  return names?.kind === "array" ? names.elements.flatMap((name) => (name.kind === "string" ? [name.value] : [])) : [];
+}
+
+/** The name of a signature's input or output. One that is placed by position, or nested, has none. */
+export function signatureName(attributes: DictionaryAttr): string | undefined {
+  const path = attributes.get(tf_saved_model.INDEX_PATH);
+  const [only] = path?.kind === "array" && path.elements.length === 1 ? path.elements : [];
+  return only?.kind === "string" ? only.value : undefined;
 }

@@ -19,16 +19,10 @@ import {
   updateSignature,
   type Value,
 } from "@passmill/ir";
+import { reorderArguments } from "../calls/signatures.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
-import {
-  ALIASING_OUTPUT,
-  ENTRY,
-  INITIAL_VALUE,
-  RESOURCE_NAME,
-  reorderArguments,
-  SAFETENSORS_TYPES,
-} from "./convention.ts";
+import { ALIASING_OUTPUT, ENTRY, INITIAL_VALUE, RESOURCE_NAME, SAFETENSORS_TYPES } from "./convention.ts";
 
 /** From each weight's text, which names its bytes without holding them, to its type's. */
 type Weights = ReadonlyMap<string, string>;

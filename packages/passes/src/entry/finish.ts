@@ -8,10 +8,11 @@ import {
   unsupported,
   verify,
 } from "@passmill/ir";
-import { refusalFor } from "../blockers/causes.ts";
+import { refusalFor, refuseType } from "../blockers/causes.ts";
+import { filterAttributes } from "../calls/signatures.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import { leftInvalid } from "../manager/pass-manager.ts";
-import { ALIASING_OUTPUT, ENTRY, filterAttributes, INITIAL_VALUE, NAME, RESOURCE_NAME } from "./convention.ts";
+import { ALIASING_OUTPUT, ENTRY, INITIAL_VALUE, NAME, RESOURCE_NAME } from "./convention.ts";
 import { refuseRecursion } from "./select.ts";
 
 const PUBLISHED: readonly string[] = [NAME, RESOURCE_NAME, ALIASING_OUTPUT, INITIAL_VALUE];
@@ -61,8 +62,7 @@ function checkSignature(fn: Operation, isEntry: boolean): void {
   ] as const) {
     types.forEach((type, i) => {
       if (type.kind !== "tensor" || !scalarCodec(type.element)) {
-        const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
-        unsupported("unsupported-type", `has ${type.text} as ${side} ${i}, which HLO has no type for`, remedy);
+        refuseType(`has ${type.text} as ${side} ${i}`);
       }
       if (!type.shape)
         unsupported(

@@ -20,10 +20,11 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
+import { eraseArguments } from "../calls/signatures.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
 import { hasLooseTypes } from "../simplify/typed-rewriter.ts";
-import { ENTRY, eraseArguments, inputNames, TENSOR } from "./convention.ts";
+import { ENTRY, inputNames, TENSOR } from "./convention.ts";
 import { type Binding, badOption, parseBindings, parseInputs } from "./input-specs.ts";
 
 export const fixInputs = modulePass({

@@ -1,6 +1,7 @@
 import { tf, tf_saved_model } from "@passmill/dialects";
 import {
   type Attribute,
+  type CallGraph,
   calleesOf,
   elementSize,
   hasBody,
@@ -12,9 +13,11 @@ import {
   unsupported,
   type Value,
 } from "@passmill/ir";
+import { isCall } from "../analysis/flow.ts";
+import { eraseArguments } from "../calls/signatures.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
-import { boundSymbol, eraseArguments, SAFETENSORS_TYPES } from "./convention.ts";
+import { boundSymbol, SAFETENSORS_TYPES } from "./convention.ts";
 
 const { global_tensor } = tf_saved_model;
 
@@ -74,7 +77,7 @@ class Freezer {
   private readonly rewriter = new Rewriter();
   /** The places of the frozen handles among each function's arguments, and each call's operands. */
   private readonly frozen = new Map<Operation, Set<number>>();
-  private callers: ReturnType<Program["callGraph"]> | undefined;
+  private callers: CallGraph | undefined;
 
   constructor(private readonly program: Program) {}
 
@@ -108,7 +111,7 @@ class Freezer {
 
   /** A callee with other callers may be given other variables by them. */
   private onlyCallee(user: Operation): Operation {
-    const [name] = user.definition.flow?.kind === "call" ? calleesOf(user) : [];
+    const [name] = isCall(user) ? calleesOf(user) : [];
     const callee = name === undefined ? undefined : this.program.symbols.function(name);
     this.callers ??= this.program.callGraph();
     if (callee && hasBody(callee) && this.callers.callers(name).length === 1) return callee;

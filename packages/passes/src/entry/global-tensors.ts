@@ -3,9 +3,10 @@
 import { tf, tf_saved_model } from "@passmill/dialects";
 import { isStatic, type Operation, shapeOf, signatureAttributes, symbolName, type Value } from "@passmill/ir";
 import { UNKNOWN_ORIGIN } from "../analysis/aliases.ts";
+import { eraseArguments } from "../calls/signatures.ts";
 import { HandleUses, hasUse, OPAQUE, summarizeUses, type UseRule } from "../carry/handle-uses.ts";
 import { modulePass } from "../manager/pass.ts";
-import { boundSymbol, EXPORTED_NAMES, eraseArguments } from "./convention.ts";
+import { boundSymbol, exportedNames } from "./convention.ts";
 
 const { global_tensor } = tf_saved_model;
 
@@ -37,7 +38,7 @@ export const optimizeGlobalTensors = modulePass({
       eraseArguments(fn, unused);
     }
     // Whoever loads the model may read and assign an exported variable.
-    for (const variable of variables.filter((it) => !isExported(it))) {
+    for (const variable of variables.filter((it) => !exportedNames(it).length)) {
       const name = symbolName(variable);
       const { is_mutable, value, type } = global_tensor.view(variable);
       if (!bound.has(name)) {
@@ -50,11 +51,6 @@ export const optimizeGlobalTensors = modulePass({
     }
   },
 });
-
-function isExported(variable: Operation): boolean {
-  const names = variable.attributes.get(EXPORTED_NAMES);
-  return names?.kind === "array" && names.elements.length > 0;
-}
 
 function handlesReturnedBy(fn: Operation): Value[] {
   return fn.regions[0].blocks.flatMap(({ terminator }) => terminator.operands.filter((it) => tf.isResource(it.type)));

@@ -15,6 +15,7 @@ import {
   updateSignature,
   type Value,
 } from "@passmill/ir";
+import { filterAttributes } from "../calls/signatures.ts";
 import { liftVariables } from "../carry/variables/lifting.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
@@ -22,7 +23,6 @@ import {
   ALIASING_OUTPUT,
   boundSymbol,
   ENTRY,
-  filterAttributes,
   INITIAL_VALUE,
   isSavedModelAttribute,
   RESOURCE_NAME,

@@ -16,18 +16,10 @@ import {
   unsupported,
   updateSignature,
 } from "@passmill/ir";
+import { filterAttributes, reorderArguments } from "../calls/signatures.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
-import {
-  boundSymbol,
-  ENTRY,
-  EXPORTED_NAMES,
-  filterAttributes,
-  INDEX_PATH,
-  isSavedModelAttribute,
-  NAME,
-  reorderArguments,
-} from "./convention.ts";
+import { boundSymbol, ENTRY, exportedNames, isSavedModelAttribute, NAME, signatureName } from "./convention.ts";
 
 export const selectEntry = modulePass({
   name: "passmill-select-entry",
@@ -95,11 +87,6 @@ export function initializerNames(module: Operation): string[] {
   return module.body.ops().flatMap((op) => tf_saved_model.session_initializer.match(op)?.initializers ?? []);
 }
 
-export function exportedNames(fn: Operation): string[] {
-  const names = fn.attributes.get(EXPORTED_NAMES);
-  return names?.kind === "array" ? names.elements.flatMap((name) => (name.kind === "string" ? [name.value] : [])) : [];
-}
-
 function choose(program: Program, signature: string, initializing: readonly string[]): Operation | undefined {
   const defined = program.symbols.functions().filter((fn) => program.isDefined(symbolName(fn)));
   const offered = defined.filter((fn) => isPublic(fn) && !initializing.includes(symbolName(fn)));
@@ -137,15 +124,8 @@ function requireSavedValues(entry: Operation, initializers: readonly Operation[]
 }
 
 function hide(fn: Operation): void {
-  if (fn.attributes.has(EXPORTED_NAMES)) filterAttributes(fn, (name) => !isSavedModelAttribute(name));
+  if (fn.attributes.has(tf_saved_model.EXPORTED_NAMES)) filterAttributes(fn, (name) => !isSavedModelAttribute(name));
   setPublic(fn, false);
-}
-
-/** The name of a signature's input or output. One that is placed by position, or nested, has none. */
-export function signatureName(attributes: DictionaryAttr): string | undefined {
-  const path = attributes.get(INDEX_PATH);
-  const [only] = path?.kind === "array" && path.elements.length === 1 ? path.elements : [];
-  return only?.kind === "string" ? only.value : undefined;
 }
 
 /** The new order of a list: by name if all of its unbound entries have one, with the bound ones last. */

@@ -3,7 +3,7 @@
 import { calleesOf, type Operation } from "@passmill/ir";
 import type { Origin } from "../analysis/aliases.ts";
 import { Action, type Effects } from "../analysis/effects.ts";
-import { holdsOp } from "../carry/carrier.ts";
+import { holdsOp } from "../analysis/nesting.ts";
 
 /** A resource, or the part of it that one device has. */
 interface Part {

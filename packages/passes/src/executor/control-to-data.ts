@@ -24,7 +24,7 @@ import {
 } from "@passmill/ir";
 import { Aliases } from "../analysis/aliases.ts";
 import { Action, type EffectSummaries, Effects, summarizeEffects } from "../analysis/effects.ts";
-import { innermostFirst } from "../calls/outlining.ts";
+import { innermostFirst } from "../analysis/nesting.ts";
 import { spreadArguments, spreadResults, spreadSignature } from "../carry/rewiring.ts";
 import { modulePass, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";

@@ -2,15 +2,11 @@
 
 import { tf, tf_executor } from "@passmill/dialects";
 import { Block, type Operation, Region, Rewriter, typesOf, type Value } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 
 /** The graphs in a function, inner ones first. */
 export function graphsIn(fn: Operation): Operation[] {
-  const graphs: Operation[] = [];
-  if (!tf_executor.graph.hasOccurred) return graphs;
-  fn.walk((op) => {
-    if (tf_executor.graph.is(op)) graphs.push(op);
-  });
-  return graphs.reverse();
+  return tf_executor.graph.hasOccurred ? opsIn(fn, (op) => tf_executor.graph.is(op)).reverse() : [];
 }
 
 /** The edges into a node: the values of its graph that it, or an op inside it, uses. One may come twice. */

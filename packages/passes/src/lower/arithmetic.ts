@@ -1,7 +1,7 @@
 /** Arithmetic, bitwise ops and complex numbers. Integer ops keep to what shape refinement folds: see sizes.ts. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { f32, f64, i32, integerType, invalid, type OpDefinition, ui8, type Value } from "@passmill/ir";
+import { constantOf, f32, f64, i32, integerType, invalid, type OpDefinition, ui8, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import type { BinaryOp, UnaryOp } from "./builder-elementwise.ts";
 import { range } from "./builder-movement.ts";
@@ -82,15 +82,10 @@ lowerFormula(tf.Xdivy, (hlo, x, y) => hlo.select(hlo.compare(x, "EQ", 0), 0, hlo
 lowerFormula(tf.Xlogy, (hlo, x, y) => hlo.select(hlo.compare(x, "EQ", 0), 0, hlo.mul(x, hlo.log(y))));
 lowerFormula(tf.Xlog1py, (hlo, x, y) => hlo.select(hlo.compare(x, "EQ", 0), 0, hlo.mul(x, log1p(hlo, y))));
 
-/** The one number in a constant, if it holds only one. */
-function uniformNumber(hlo: Hlo, x: Value): number | undefined {
-  return hlo.constantOf(x)?.splatNumber();
-}
-
 /** Where a division that rounds toward zero, and left `remainder`, rounded up. `y` is the divisor before broadcasting. */
 function roundedUp(hlo: Hlo, remainder: Value, y: Value): Value {
   const negative = hlo.compare(remainder, "LT", 0);
-  if ((uniformNumber(hlo, y) ?? 0) > 0) return negative;
+  if ((constantOf(y)?.splatNumber() ?? 0) > 0) return negative;
   return hlo.select(hlo.compare(y, "LT", 0), hlo.compare(remainder, "GT", 0), negative);
 }
 
@@ -127,7 +122,7 @@ const EXPONENT_BITS = 6;
 lower(tf.Pow, ({ x, y }, hlo) => {
   if (!isInteger(x)) return hlo.pow(x, y);
   const [base, exponent] = hlo.broadcastAll(x, y);
-  const fixed = uniformNumber(hlo, y) ?? -1;
+  const fixed = constantOf(y)?.splatNumber() ?? -1;
   if (fixed === 2 || fixed === 3) return range(fixed - 1).reduce((product) => hlo.mul(product, base), base);
   if (fixed >= 0 && fixed < 2 ** EXPONENT_BITS) return hlo.pow(base, exponent);
   // x^y = x^(y mod 32) (x^32)^(y div 32)
@@ -153,9 +148,9 @@ lower(tf.Cross, (_, hlo, { operands }) => {
 
 /** A count beyond the type's bits is up to the implementation. The CPU kernel clamps it; HLO shifts every bit out. */
 function shift(hlo: Hlo, definition: BinaryOp, x: Value, by: Value): Value {
-  if (hlo.followsTensorFlow) return hlo.binary(definition, x, by);
+  if (hlo.asTensorFlow) return hlo.binary(definition, x, by);
   const most = widthOf(x.element) - 1;
-  const fixed = uniformNumber(hlo, by) ?? -1;
+  const fixed = constantOf(by)?.splatNumber() ?? -1;
   return hlo.binary(definition, x, fixed >= 0 && fixed <= most ? by : hlo.clamp(0, by, most));
 }
 

@@ -1,6 +1,6 @@
 /** The first layer of the builder that lowerings use: constants, and what a lowering may require. See builder.ts. */
 
-import { type HloOps, mhlo } from "@passmill/dialects";
+import { mhlo } from "@passmill/dialects";
 import {
   type Block,
   constantOf,
@@ -32,15 +32,13 @@ const FIX_SHAPES = "Give the model's inputs a fixed shape.";
 const MAX_REQUIRED_INTS = 1 << 20;
 
 export class CoreBuilder {
-  /** The op definitions, for ops that have no method here: `hlo.rewriter.value(hlo.ops.fft, {...})`. */
-  readonly ops: HloOps = mhlo;
   /** Explains, for a refusal, why something is not known. */
   readonly unknowns = new Unknowns();
   /**
    * Whether to follow TensorFlow's lowering where its result is as good: to spell out default attributes, and to leave
    * to the back end what TensorFlow documents as defined by the implementation.
    */
-  followsTensorFlow = false;
+  asTensorFlow = false;
   private readonly constants = new Map<string, Value>();
   private readonly splats = new Map<Type, Map<Scalar, Value>>();
 
@@ -82,11 +80,6 @@ export class CoreBuilder {
   /** A constant of rank 1. */
   vector(values: readonly Scalar[], element: Type = i32): Value {
     return this.constant(denseOf(tensorType([values.length], element), values));
-  }
-
-  /** The value, if it is a constant. */
-  constantOf(value: Value): DenseAttr | undefined {
-    return constantOf(value);
   }
 
   /** `why` says what needs it, as in "k sets the result's shape". */
@@ -133,6 +126,11 @@ export class CoreBuilder {
   axis(axis: number, rank: number): number {
     if (axis < -rank || axis >= rank) invalid(`has the axis ${axis}, which is out of range for rank ${rank}`);
     return axis < 0 ? axis + rank : axis;
+  }
+
+  /** The axis that a constant operand names, among `rank` of them. */
+  requireAxis(value: Value, rank: number): number {
+    return this.axis(this.requireInt(value, "it names an axis"), rank);
   }
 
   /** A size that the HLO op takes as an attribute. `why` is as for `requireConstant`. */

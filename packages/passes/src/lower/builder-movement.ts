@@ -255,6 +255,10 @@ export class MovementBuilder extends CoreBuilder {
     );
   }
 
+  padWithZeros(x: Value, low: readonly Size[], high: readonly Size[], interior?: readonly Size[]): Value {
+    return this.pad(x, this.scalar(0, x.element), low, high, interior);
+  }
+
   /** HLO's gather. Lists that are left out are empty. */
   gather(
     x: Value,

@@ -78,6 +78,11 @@ export function accumulatorOf(element: Type): Type {
 }
 
 export class Hlo extends ElementwiseBuilder {
+  /** `x` in the type that its sums are taken in. */
+  widen(x: Value): Value {
+    return this.convert(x, accumulatorOf(x.element));
+  }
+
   /** A region of one block that returns what `build` gives. */
   region(argumentTypes: readonly Type[], build: (args: readonly Value[]) => readonly Value[]): Region {
     return this.rewriter.region(argumentTypes, (args) => this.rewriter.create(mhlo.return, { values: build(args) }));
@@ -192,9 +197,8 @@ export class Hlo extends ElementwiseBuilder {
           dimensions.input.spatial.includes(axis) ? amount(dimensions.input.spatial.indexOf(axis)) : 0,
         );
       const interior = side((i) => (convolution.inputDilations?.[i] ?? 1) - 1);
-      const padded = this.pad(
+      const padded = this.padWithZeros(
         lhs,
-        this.scalar(0, lhs.element),
         side((i) => padding[i][0]),
         side((i) => padding[i][1]),
         interior,
@@ -202,17 +206,17 @@ export class Hlo extends ElementwiseBuilder {
       return this.convolution(padded, rhs, { ...convolution, padding: undefined, inputDilations: undefined });
     }
     this.shape(lhs);
-    const spellsOut = this.followsTensorFlow;
-    const factors = (given: Ints | undefined): Ints | undefined => (spellsOut ? given : unlessOnes(given));
+    const { asTensorFlow } = this;
+    const factors = (given: Ints | undefined): Ints | undefined => (asTensorFlow ? given : unlessOnes(given));
     return this.rewriter.value(mhlo.convolution, {
       lhs,
       rhs,
       dimension_numbers: dimensions,
       window_strides: factors(convolution.strides),
-      padding: spellsOut && fixed.length ? fixed : unlessZeros(fixed),
+      padding: asTensorFlow && fixed.length ? fixed : unlessZeros(fixed),
       lhs_dilation: factors(convolution.inputDilations),
       rhs_dilation: factors(convolution.kernelDilations),
-      precision_config: spellsOut ? ["DEFAULT", "DEFAULT"] : undefined,
+      precision_config: asTensorFlow ? ["DEFAULT", "DEFAULT"] : undefined,
       feature_group_count: featureGroups,
       batch_group_count: batchGroups,
     });

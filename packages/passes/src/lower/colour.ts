@@ -2,7 +2,7 @@
 
 import { tf } from "@passmill/dialects";
 import type { Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 
@@ -10,7 +10,7 @@ type Channels = readonly Value[];
 
 /** Maps the three channels of the last axis, in f32 if they are narrower. */
 function mapChannels(hlo: Hlo, images: Value, change: (channels: Channels) => Channels): Value {
-  const wide = hlo.convert(images, accumulatorOf(images.element));
+  const wide = hlo.widen(images);
   const last = hlo.rank(images) - 1;
   const channels = range(3).map((i) => hlo.sliceAxis(wide, last, i, i + 1));
   return hlo.convert(hlo.concat(change(channels), last), images.element);
@@ -67,7 +67,7 @@ lower(tf.AdjustSaturation, ({ images, scale }, hlo) =>
 
 // (x - mean) * factor + mean, where the mean is over the height and width
 lower(tf.AdjustContrastv2, ({ images, contrast_factor }, hlo) => {
-  const x = hlo.convert(images, accumulatorOf(images.element));
+  const x = hlo.widen(images);
   const sizes = hlo.sizes(x);
   const plane = range(2, sizes.length - 3);
   const pixels = hlo.size.value(hlo.size.product(sizes.slice(-3, -1)), x.element);

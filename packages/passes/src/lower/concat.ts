@@ -6,12 +6,10 @@ import type { Hlo } from "./builder.ts";
 import { entriesOf, lowerMove, shapeSize } from "./shape-arithmetic.ts";
 import { isNonNegative, type Size } from "./sizes.ts";
 
-function axisOf(hlo: Hlo, axis: Value, x: Value): number {
-  return hlo.axis(hlo.requireInt(axis, "it names an axis"), hlo.rank(x));
-}
-
-lowerMove(tf.ConcatV2, ({ values, axis }, hlo) => hlo.concat(values, axisOf(hlo, axis, values[0])));
-lowerMove(tf.Concat, ({ values, concat_dim }, hlo) => hlo.concat(values, axisOf(hlo, concat_dim, values[0])));
+lowerMove(tf.ConcatV2, ({ values, axis }, hlo) => hlo.concat(values, hlo.requireAxis(axis, hlo.rank(values[0]))));
+lowerMove(tf.Concat, ({ values, concat_dim }, hlo) =>
+  hlo.concat(values, hlo.requireAxis(concat_dim, hlo.rank(values[0]))),
+);
 
 lowerMove(tf.Pack, ({ values, axis: dimension }, hlo) => {
   const lists = values.map((value) => hlo.sizes(value));
@@ -39,7 +37,7 @@ function cut(hlo: Hlo, value: Value, axis: number, lengths: readonly Size[]): Va
 }
 
 lowerMove(tf.Split, ({ split_dim, value }, hlo, { results }) => {
-  const axis = axisOf(hlo, split_dim, value);
+  const axis = hlo.requireAxis(split_dim, hlo.rank(value));
   const length = hlo.size.div(hlo.size.of(value, axis), results.length);
   return cut(
     hlo,
@@ -51,7 +49,7 @@ lowerMove(tf.Split, ({ split_dim, value }, hlo, { results }) => {
 
 lowerMove(tf.SplitV, ({ value, size_splits, split_dim }, hlo, { results }) => {
   const { size } = hlo;
-  const axis = axisOf(hlo, split_dim, value);
+  const axis = hlo.requireAxis(split_dim, hlo.rank(value));
   const given = entriesOf(hlo, size_splits).map((length, part) => {
     const declared = results[part].shape?.[axis] ?? DYNAMIC;
     return declared === DYNAMIC ? shapeSize(hlo, length, "the sizes set the results' shapes") : declared;

@@ -2,7 +2,7 @@
 
 import { tf } from "@passmill/dialects";
 import { f32, type Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
@@ -19,7 +19,7 @@ const axesOf = ({ labels }: Term, wanted: Labels): number[] => wanted.map((label
 
 function summed(hlo: Hlo, { value, labels }: Term, axes: readonly number[]): Term {
   if (!axes.length) return { value, labels };
-  const sum = hlo.reduce(hlo.convert(value, accumulatorOf(value.element)), axes, "sum");
+  const sum = hlo.reduce(hlo.widen(value), axes, "sum");
   return { value: hlo.convert(sum, value.element), labels: labels.filter((_, axis) => !axes.includes(axis)) };
 }
 

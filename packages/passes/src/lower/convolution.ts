@@ -1,7 +1,7 @@
 /** Convolutions and their gradients, each as one `convolution`. */
 
 import { type ConvolutionDimensions, tf } from "@passmill/dialects";
-import { invalid, unsupported, type Value } from "@passmill/ir";
+import { constantOf, invalid, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -19,9 +19,9 @@ interface Plan {
   readonly result: readonly Size[];
 }
 
-type Sizes = readonly Size[];
+type SizeList = readonly Size[];
 
-function planOf(hlo: Hlo, view: tf.ConvolutionAttributes, input: Sizes, filter: Sizes, depthwise: boolean): Plan {
+function planOf(hlo: Hlo, view: tf.ConvolutionAttributes, input: SizeList, filter: SizeList, depthwise: boolean): Plan {
   const { layout, axes } = tf.convolutionGeometry(shapeFor(filter), view);
   if (![axes[layout.batch], axes[layout.feature]].every((axis) => tf.isUnitWindow(axis) && axis.dilation === 1)) {
     const remedy = "Slice or pad those axes with an op of their own.";
@@ -65,11 +65,11 @@ function dimensionsOf(layout: tf.ImageLayout, transposed: boolean): ConvolutionD
   return { input: layout, kernel: { input, output, spatial: range(length) }, output: layout };
 }
 
-const isEmpty = (sizes: Sizes): boolean => sizes.includes(0);
+const isEmpty = (sizes: SizeList): boolean => sizes.includes(0);
 
 /** Weights that nothing else reads take the new shape themselves. Shared ones would be printed twice. */
-function reshapedFilter(hlo: Hlo, filter: Value, sizes: Sizes): Value {
-  const weights = filter.users.length === 1 ? hlo.constantOf(filter) : undefined;
+function reshapedFilter(hlo: Hlo, filter: Value, sizes: SizeList): Value {
+  const weights = filter.users.length === 1 ? constantOf(filter) : undefined;
   return weights && allStatic(sizes) ? hlo.constant(weights.reshaped(sizes)) : hlo.reshape(filter, sizes);
 }
 
@@ -82,14 +82,14 @@ function byGroup(
   { layout }: Plan,
   features: Size,
   [image, filter]: readonly Value[],
-  result: Sizes,
+  result: SizeList,
   build: (image: Value, filter: Value) => Value,
 ): Value {
   const { size } = hlo;
   const [perGroup, outputs] = hlo.sizes(filter).slice(-2);
   if (features === perGroup || outputs === 1 || allStatic([features, perGroup])) return build(image, filter);
   const count = size.div(features, size.max(perGroup, 1));
-  const share = (sizes: Sizes, axis: number, group: Value): [starts: Value[], sizes: Sizes] => {
+  const share = (sizes: SizeList, axis: number, group: Value): [starts: Value[], sizes: SizeList] => {
     const width = sizes[axis] === features ? perGroup : size.div(sizes[axis], size.max(count, 1));
     return [
       sizes.map((_, i) => (i === axis ? hlo.mul(group, size.value(width)) : hlo.scalar(0))),
@@ -146,7 +146,7 @@ interface Backward extends tf.ConvolutionAttributes {
 }
 
 // input_gradient = convolution(gradient spread a stride apart, reversed and transposed filter)
-function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: Sizes, depthwise = false): Value {
+function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: SizeList, depthwise = false): Value {
   const { filter, out_backprop } = view;
   const filterSizes = hlo.sizes(filter);
   const plan = planOf(hlo, view, input, filterSizes, depthwise);
@@ -183,7 +183,7 @@ function groupedByInput(hlo: Hlo, filter: Value, groups: number): Value {
   return hlo.reshape(swapped, [...spatial, hlo.size.mul(groups, inputs), outputs]);
 }
 
-function inputSizesOf(hlo: Hlo, view: Backward & { input_sizes: Value; filter: Value }): Sizes {
+function inputSizesOf(hlo: Hlo, view: Backward & { input_sizes: Value; filter: Value }): SizeList {
   const sizes = hlo.size.from(view.input_sizes, "input_sizes sets the result's shape");
   const batch = hlo.size.of(view.out_backprop, 0);
   if (sizes.length > 2) return typeof sizes[0] === "number" ? sizes : sizes.with(0, batch);
@@ -197,7 +197,7 @@ lower(tf.Conv2DBackpropInputV2, (view, hlo) => inputGradient(hlo, view, hlo.size
 lower(tf.Conv3DBackpropInput, (view, hlo) => inputGradient(hlo, view, hlo.sizes(view.input)));
 
 // filter_gradient = convolution(input, gradient), contracting the batch, with strides and dilations exchanged
-function filterGradient(hlo: Hlo, view: Backward & { input: Value }, filter: Sizes, depthwise = false): Value {
+function filterGradient(hlo: Hlo, view: Backward & { input: Value }, filter: SizeList, depthwise = false): Value {
   const { input, out_backprop } = view;
   const inputSizes = hlo.sizes(input);
   const { layout, strides, dilations, placements, groups, result } = planOf(hlo, view, inputSizes, filter, depthwise);
@@ -219,7 +219,7 @@ function filterGradient(hlo: Hlo, view: Backward & { input: Value }, filter: Siz
   return hlo.reshape(gradient, filter);
 }
 
-function filterSizesOf(hlo: Hlo, { filter_sizes }: { filter_sizes: Value }): Sizes {
+function filterSizesOf(hlo: Hlo, { filter_sizes }: { filter_sizes: Value }): SizeList {
   return hlo.size.from(filter_sizes, "filter_sizes sets the result's shape");
 }
 

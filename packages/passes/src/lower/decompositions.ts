@@ -5,7 +5,7 @@
 
 import { tf } from "@passmill/dialects";
 import { i1, type Type, type Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
@@ -27,6 +27,7 @@ import {
   squaredMagnitude,
   withLine,
 } from "./matrices.ts";
+import { sorted } from "./ranking.ts";
 import type { Size } from "./sizes.ts";
 
 /** Jacobi's method converges quadratically, in about ten sweeps. The bound ends the loop on anything else. */
@@ -34,7 +35,7 @@ const MAX_SWEEPS = 40;
 
 /** Each matrix over its largest magnitude, so that squares stay in range; and that divisor. */
 function normalized(hlo: Hlo, input: Value): [scaled: Value, scale: Value] {
-  const x = hlo.convert(input, accumulatorOf(input.element));
+  const x = hlo.widen(input);
   const largest = across(hlo, across(hlo, hlo.abs(x), ROWS, "max"), COLUMNS, "max");
   const scale = hlo.convert(nonZero(hlo, largest), x.element);
   return [hlo.div(x, scale), scale];
@@ -77,9 +78,7 @@ function householder(hlo: Hlo, matrix: Value, inner: Size): [q: Value, r: Value]
 lower(tf.Qr, ({ input, full_matrices }, hlo) => {
   const [rows, columns] = hlo.sizes(input).slice(-2);
   const inner = full_matrices ? rows : hlo.size.min(rows, columns);
-  return householder(hlo, hlo.convert(input, accumulatorOf(input.element)), inner).map((factor) =>
-    hlo.convert(factor, input.element),
-  );
+  return householder(hlo, hlo.widen(input), inner).map((factor) => hlo.convert(factor, input.element));
 });
 
 /** The 2 by 2 blocks [[first, mixed], [conj(mixed), second]] of each pair of columns, as [..., 1, pairs]. */
@@ -194,7 +193,7 @@ function rotationFor(
 /** `x` with its columns in the order of `keys`, which are [..., 1, columns]. */
 function sortedBy(hlo: Hlo, keys: Value, order: "LT" | "GT", x: Value): Value {
   const inputs = [hlo.broadcastTo(keys, hlo.sizes(x)), x];
-  return hlo.sort(inputs, hlo.rank(x) - 1, ([a], [b]) => hlo.compare(a, order, b, true))[1];
+  return sorted(hlo, inputs, hlo.rank(x) - 1, order === "GT")[1];
 }
 
 function valuesOf(hlo: Hlo, row: Value, scale: Value, element: Type): Value {

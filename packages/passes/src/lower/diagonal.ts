@@ -1,7 +1,7 @@
 /** Diagonals and bands of matrices, as masks and gathers. */
 
 import { tf } from "@passmill/dialects";
-import { invalid, type Value } from "@passmill/ir";
+import { constantOf, invalid, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -160,7 +160,7 @@ lower(tf.MatrixBandPart, ({ input, num_lower, num_upper }, hlo) => {
   const matrix = hlo.sizes(input).slice(-2);
   const [row, column] = [0, 1].map((axis) => hlo.iota(matrix, axis, num_lower.element));
   const within = (a: Value, b: Value, limit: Value): Value[] => {
-    const known = hlo.constantOf(limit)?.splatNumber();
+    const known = constantOf(limit)?.splatNumber();
     if (known !== undefined && known <= 0) return known < 0 ? [] : [hlo.compare(a, "LE", b)];
     const isNear = hlo.compare(hlo.sub(a, b), "LE", limit);
     return [known === undefined ? hlo.or(isNear, hlo.compare(limit, "LT", 0)) : isNear];

@@ -24,7 +24,7 @@ function fitted(hlo: Hlo, x: Value, lengths: readonly number[]): Value {
   const wanted = [...sizes.slice(0, -lengths.length), ...lengths];
   const zeros = sizes.map(() => 0);
   const missing = wanted.map((length, axis) => size.max(size.sub(length, sizes[axis]), 0));
-  return hlo.slice(hlo.pad(x, hlo.scalar(0, x.element), zeros, missing), zeros, wanted);
+  return hlo.slice(hlo.padWithZeros(x, zeros, missing), zeros, wanted);
 }
 
 type Transform = "FFT" | "IFFT" | "RFFT" | "IRFFT";

@@ -1,7 +1,7 @@
 /** Lowers the ops that make a tensor from a shape and a few scalars. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { DYNAMIC, elementCount, f32, f64, i32, invalid, type Value } from "@passmill/ir";
+import { constantOf, DYNAMIC, elementCount, f32, f64, i32, invalid, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { lower } from "./lowering.ts";
 import { lowerMove, requestedSizes, shapeSize } from "./shape-arithmetic.ts";
@@ -15,7 +15,7 @@ lower(tf.Empty, ({ shape }, hlo, { result }) => hlo.fill(requestedSizes(hlo, sha
 
 /** A bound as an integer, if it is one: a float must be a whole constant or a converted integer. */
 function integerBound(hlo: Hlo, bound: Value): Size | undefined {
-  const fixed = hlo.constantOf(bound)?.splatNumber();
+  const fixed = constantOf(bound)?.splatNumber();
   if (fixed !== undefined) return fixed === (fixed | 0) ? fixed : undefined;
   const source = bound.element === f32 || bound.element === f64 ? mhlo.convert.match(bound.op)?.operand : bound;
   return source?.element.kind === "integer" ? hlo.size.element(source, 0) : undefined;
@@ -48,7 +48,7 @@ function rangeLength(hlo: Hlo, [start, limit, delta]: readonly Value[]): Size {
 
 /** start + i * step */
 function progression(hlo: Hlo, count: Size, start: Value, step: Value): Value {
-  const is = (x: Value, number: number): boolean => hlo.constantOf(x)?.splatNumber() === number;
+  const is = (x: Value, number: number): boolean => constantOf(x)?.splatNumber() === number;
   const places = hlo.iota([count], 0, start.element);
   const scaled = is(step, 1) ? places : hlo.mul(places, step);
   return is(start, 0) ? scaled : hlo.add(scaled, start);

@@ -1,7 +1,7 @@
 /** Lowers the ops that read elements at indices. */
 
 import { tf } from "@passmill/dialects";
-import { CONSTANTS, DYNAMIC, elementCount, i32, MAX_PARTIAL_INTS, type Value } from "@passmill/ir";
+import { CONSTANTS, constantOf, DYNAMIC, elementCount, i32, MAX_PARTIAL_INTS, type Value } from "@passmill/ir";
 import { sizedByData } from "../blockers/sized-by-data.ts";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
@@ -20,7 +20,7 @@ export function gatherAlong(hlo: Hlo, x: Value, indices: Value, axis: number, ba
   const picks = hlo.sizes(indices).slice(batch);
   const result = sizes.toSpliced(axis, 1, ...picks);
   if (sizes.includes(0) || picks.includes(0)) return hlo.fill(result, 0, x.element);
-  const constant = batch === 0 ? hlo.constantOf(indices) : undefined;
+  const constant = batch === 0 ? constantOf(indices) : undefined;
   const places = constant && !constant.handle && constant.count <= MAX_PARTIAL_INTS ? constant.numbers() : undefined;
   const length = sizes[axis];
   if (places?.every((at, i) => at === places[0] + i && at >= 0 && typeof length === "number" && at < length)) {
@@ -43,7 +43,7 @@ export function gatherAlong(hlo: Hlo, x: Value, indices: Value, axis: number, ba
 }
 
 lowerMove(tf.GatherV2, ({ params, indices, axis, batch_dims }, hlo) => {
-  const along = hlo.axis(hlo.requireInt(axis, "it names an axis"), hlo.rank(params));
+  const along = hlo.requireAxis(axis, hlo.rank(params));
   const batch = tf.batchAxisCount(batch_dims, hlo.rank(indices));
   tf.agreedShape(hlo.shape(params).slice(0, batch), hlo.shape(indices).slice(0, batch), "batch sizes");
   return gatherAlong(hlo, params, indices, along, batch);

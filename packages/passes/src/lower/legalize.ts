@@ -24,8 +24,9 @@ import {
   updateSignature,
   Value,
 } from "@passmill/ir";
+import { isCall, isRegionLoop } from "../analysis/flow.ts";
 import { unsupportedFor } from "../analysis/unknowns.ts";
-import { refusalFor, touchesStrings } from "../blockers/causes.ts";
+import { refusalFor, refuseType, touchesStrings } from "../blockers/causes.ts";
 import { Blockers } from "../blockers/consequences.ts";
 import { functionPass, ignoredOptions, option } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
@@ -65,7 +66,7 @@ class Legalizer {
   ) {
     this.hlo = new Hlo(this.rewriter, fn.body);
     this.hlo.size.acceptsData = !complete;
-    this.hlo.followsTensorFlow = !complete;
+    this.hlo.asTensorFlow = !complete;
     this.hlo.unknowns.isSilent = !complete;
     this.blockers = new Blockers(fn, complete ? program : undefined);
   }
@@ -92,7 +93,7 @@ class Legalizer {
 
   private op(op: Operation): void {
     const { definition, regions } = op;
-    const isLoop = definition.flow?.kind === "loop" && regions.length > 0;
+    const isLoop = isRegionLoop(op);
     // A loop that may be left as it is must keep a body that is right for every trip.
     if (isLoop && (this.complete || !op.attributes.has("shape_invariant"))) this.takeInitialTypes(op);
     for (const region of regions) for (const block of region.blocks) this.block(block);
@@ -119,14 +120,14 @@ class Legalizer {
     const { definition, operands, results } = op;
     const { hlo, rewriter } = this;
     const lowering = loweringOf(definition) ?? (this.complete ? undefined : partialLoweringOf(definition));
-    const isCall = definition.flow?.kind === "call";
-    if (!lowering && !isCall && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold)
+
+    if (!lowering && !isCall(op) && !op.has(Trait.Constant | Trait.Identity) && !definition.rules.fold)
       throw refusalFor(op);
     for (let i = 0; i < operands.length; i++) requireNumeric(operands[i].type, op);
     for (let i = 0; i < results.length; i++) requireNumeric(results[i].type, op);
     if (op.has(Trait.Constant)) return [hlo.constant(CONSTANTS.constant(op.result) ?? unreadableConstant())];
     if (op.has(Trait.Identity)) return [...operands];
-    if (isCall) {
+    if (isCall(op)) {
       const [callee] = calleesOf(op);
       const types = signatureOf(this.callee(op)).results;
       return rewriter.create(func.call, { callee, args: this.argumentsFor(op) }, types).results;
@@ -231,8 +232,7 @@ function unreadableConstant(): never {
 function requireNumeric(type: Type, op: Operation): void {
   if (type.kind === "tensor" && (scalarCodec(type.element) || scalarCodec(elementOf(tf.withoutRef(type))))) return;
   if (touchesStrings(op)) throw refusalFor(op);
-  const remedy = "Keep this part out of the compiled model: cut the graph where its values are numbers.";
-  unsupported("unsupported-type", `works on ${type.text}, which HLO has no type for`, remedy);
+  refuseType(`works on ${type.text}`);
 }
 
 /** Lowerings build sizes and constants that they may turn out not to need. */

@@ -2,6 +2,7 @@
 
 import { type Comparison, tf } from "@passmill/dialects";
 import { type OpDefinition, unsupported } from "@passmill/ir";
+import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import { inOneShape, isInfinite, isNotANumber, isUnsigned, lowerFormula } from "./numerics.ts";
 
@@ -36,7 +37,7 @@ lower(tf.SelectV2, ({ condition, onTrue, onFalse }, hlo) => hlo.select(condition
 // The condition lines up with the leading axes, so a vector picks whole rows.
 lower(tf.Select, ({ condition, onTrue, onFalse }, hlo) => {
   const [a, b] = inOneShape(hlo, [onTrue, onFalse]);
-  const axes = [...hlo.shape(condition).keys()];
+  const axes = range(hlo.rank(condition));
   return hlo.select(axes.length ? hlo.broadcastInDim(condition, hlo.sizes(a), axes) : condition, a, b);
 });
 

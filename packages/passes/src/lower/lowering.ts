@@ -9,7 +9,9 @@ import type { Hlo } from "./builder.ts";
  */
 export type Lowering<View> = (view: View, hlo: Hlo, op: Operation) => Value | readonly Value[];
 
-const lowerings = new Map<OpDefinition, (op: Operation, hlo: Hlo) => Value | readonly Value[]>();
+type OpLowering = (op: Operation, hlo: Hlo) => Value | readonly Value[];
+
+const lowerings = new Map<OpDefinition, OpLowering>();
 
 /** Gives one op its lowering, or several whose views are alike. */
 export function lower<View>(
@@ -34,11 +36,11 @@ export function lowerAs<Input>(hlo: Hlo, definition: OpDefinition<unknown, Input
   }
 }
 
-export function loweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
+export function loweringOf(definition: OpDefinition): OpLowering | undefined {
   return lowerings.get(definition);
 }
 
-const partialLowerings = new Map<OpDefinition, (op: Operation, hlo: Hlo) => Value | readonly Value[]>();
+const partialLowerings = new Map<OpDefinition, OpLowering>();
 
 /** A lowering whose results depend on the back end, the host or other devices. A complete legalization refuses the op. */
 export function lowerUnlessComplete<View>(
@@ -48,6 +50,6 @@ export function lowerUnlessComplete<View>(
   partialLowerings.set(definition, (op, hlo) => lowering(definition.view(op), hlo, op));
 }
 
-export function partialLoweringOf(definition: OpDefinition): ReturnType<typeof lowerings.get> {
+export function partialLoweringOf(definition: OpDefinition): OpLowering | undefined {
   return partialLowerings.get(definition);
 }

@@ -1,5 +1,6 @@
 /** Pieces for working on batches of matrices, which stand in the last two axes. */
 
+import { mhlo } from "@passmill/dialects";
 import type { Value } from "@passmill/ir";
 import type { Hlo, Reducer } from "./builder.ts";
 import { range } from "./builder-movement.ts";
@@ -80,7 +81,7 @@ export function lines(hlo: Hlo, x: Value, side: Side, start: Size, limit: Size):
 /** Adds rows or columns of zeros before and after; a negative number removes some. */
 export function extended(hlo: Hlo, x: Value, side: Side, before: Size, after: Size): Value {
   const none = hlo.shape(x).map((): Size => 0);
-  return hlo.pad(x, hlo.scalar(0, x.element), none.with(side, before), none.with(side, after));
+  return hlo.padWithZeros(x, none.with(side, before), none.with(side, after));
 }
 
 export function squaredMagnitude(hlo: Hlo, x: Value): Value {
@@ -94,5 +95,5 @@ export function nonZero(hlo: Hlo, x: Value): Value {
 
 /** x / |x|, and 1 where x is 0. */
 export function phaseOf(hlo: Hlo, x: Value): Value {
-  return hlo.unary(hlo.ops.sign, nonZero(hlo, x));
+  return hlo.unary(mhlo.sign, nonZero(hlo, x));
 }

@@ -45,7 +45,7 @@ lower(tf.BiasAdd, ({ value, bias, data_format }, hlo) => addBias(hlo, value, bia
 lower(tf.BiasAddV1, ({ value, bias }, hlo) => addBias(hlo, value, bias, "NHWC"));
 
 lower(tf.BiasAddGrad, ({ out_backprop: gradient, data_format }, hlo) => {
-  const wide = hlo.convert(gradient, accumulatorOf(gradient.element));
+  const wide = hlo.widen(gradient);
   return hlo.convert(new Features(hlo, wide, data_format).sum(wide), gradient.element);
 });
 
@@ -146,7 +146,7 @@ function responseNorm(hlo: Hlo, x: Value, response: Response): Value {
 
 // y = x * norm^-beta, where norm = bias + alpha * (the sum of x^2 over the neighbouring features)
 lower(tf.LRN, (view, hlo) => {
-  const x = hlo.convert(view.input, accumulatorOf(view.input.element));
+  const x = hlo.widen(view.input);
   return hlo.convert(hlo.mul(x, hlo.pow(responseNorm(hlo, x, view), -view.beta)), view.input.element);
 });
 

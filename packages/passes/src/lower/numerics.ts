@@ -1,8 +1,9 @@
 /** What the lowerings of arithmetic share: working precision, tests for special values, and series. */
 
-import { tf } from "@passmill/dialects";
-import { DYNAMIC, elementCount, type OpDefinition, type Type, type Value } from "@passmill/ir";
+import { mhlo, tf } from "@passmill/dialects";
+import { DYNAMIC, elementCount, i32, type OpDefinition, type Type, type Value } from "@passmill/ir";
 import { accumulatorOf, type Hlo } from "./builder.ts";
+import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import type { Size } from "./sizes.ts";
 
@@ -66,11 +67,11 @@ export function isWhole(hlo: Hlo, x: Value): Value {
 }
 
 export function log1p(hlo: Hlo, x: Value): Value {
-  return hlo.unary(hlo.ops.log_plus_one, x);
+  return hlo.unary(mhlo.log_plus_one, x);
 }
 
 export function expm1(hlo: Hlo, x: Value): Value {
-  return hlo.unary(hlo.ops.exponential_minus_one, x);
+  return hlo.unary(mhlo.exponential_minus_one, x);
 }
 
 export function square(hlo: Hlo, x: Value): Value {
@@ -79,7 +80,7 @@ export function square(hlo: Hlo, x: Value): Value {
 
 /** `magnitude`, negated where `x` is negative. */
 export function withSignOf(hlo: Hlo, x: Value, magnitude: Value): Value {
-  return hlo.mul(hlo.unary(hlo.ops.sign, x), magnitude);
+  return hlo.mul(hlo.unary(mhlo.sign, x), magnitude);
 }
 
 /** sum coefficients[k] x^k, by Horner's rule. It takes at least two coefficients. */
@@ -101,11 +102,19 @@ export function chebyshev(hlo: Hlo, u: Value, series: readonly number[]): Value 
 
 /** Whether any element of a boolean tensor holds. */
 export function anywhere(hlo: Hlo, x: Value): Value {
-  return hlo.reduce(x, [...hlo.shape(x).keys()], "any");
+  return hlo.reduce(x, range(hlo.rank(x)), "any");
 }
 
 /** The bits of an integer or a float, or of each part of a complex number. */
 export function widthOf(element: Type): number {
   const part = tf.partOf(element);
   return part.kind === "integer" || part.kind === "float" ? part.width : 64;
+}
+
+/** The elements of a vector that is computed from shapes. Shape refinement folds their arithmetic, but no `reduce`. */
+export function shapeElements(hlo: Hlo, x: Value): Value[] | undefined {
+  const sizes = x.shape?.length === 1 ? asSizes(hlo, x) : undefined;
+  return sizes?.map((size, i) =>
+    x.element === i32 ? hlo.size.value(size) : hlo.reshape(hlo.sliceAxis(x, 0, i, i + 1), []),
+  );
 }

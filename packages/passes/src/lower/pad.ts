@@ -14,11 +14,7 @@ function marginsOf(hlo: Hlo, pairs: Value): [low: Size[], high: Size[]] {
   return [flat.filter((_, i) => i % 2 === 0), flat.filter((_, i) => i % 2 === 1)];
 }
 
-function padWithZeros(hlo: Hlo, x: Value, low: readonly Size[], high: readonly Size[]): Value {
-  return hlo.pad(x, hlo.scalar(0, x.element), low, high);
-}
-
-lowerMove(tf.Pad, ({ input, paddings }, hlo) => padWithZeros(hlo, input, ...marginsOf(hlo, paddings)));
+lowerMove(tf.Pad, ({ input, paddings }, hlo) => hlo.padWithZeros(input, ...marginsOf(hlo, paddings)));
 
 lowerMove(tf.PadV2, ({ input, paddings, constant_values }, hlo) =>
   hlo.pad(input, hlo.reshape(constant_values, []), ...marginsOf(hlo, paddings)),
@@ -61,7 +57,7 @@ lower(tf.MirrorPadGrad, ({ input, paddings, mode }, hlo) => {
       const image = mirrored(hlo, x, axis, isLow ? 0 : end, margin);
       sum = hlo.add(
         sum,
-        size.note(isLow ? padWithZeros(hlo, image, near, far) : padWithZeros(hlo, image, far, near), sizes),
+        size.note(isLow ? hlo.padWithZeros(image, near, far) : hlo.padWithZeros(image, far, near), sizes),
       );
     }
     return sum;
@@ -82,7 +78,7 @@ function spatialMargins(hlo: Hlo, pairs: Value, rank: number): Size[][] {
 // [N, (H/b) b, ..., C] -> [b ... N, H/b, ..., C]
 function spaceToBatch(hlo: Hlo, input: Value, blocks: readonly Size[], paddings: Value): Value {
   const [low, high] = spatialMargins(hlo, paddings, hlo.rank(input));
-  const padded = padWithZeros(hlo, input, low, high);
+  const padded = hlo.padWithZeros(input, low, high);
   const [batch, ...sizes] = hlo.sizes(padded);
   const rest = sizes.slice(blocks.length);
   const split = [batch, ...blocks.flatMap((block, i) => [hlo.size.div(sizes[i], block), block]), ...rest];

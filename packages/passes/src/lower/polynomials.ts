@@ -33,7 +33,7 @@ export function times(a: Polynomial, b: Polynomial): Polynomial {
   }, term(0));
 }
 
-export function constantIn(a: Polynomial): number | undefined {
+export function asNumber(a: Polynomial): number | undefined {
   return a.size === 0 ? 0 : a.size === 1 ? a.get("") : undefined;
 }
 

@@ -1,13 +1,13 @@
-/** Pools and their gradients, as `reduce_window` and `select_and_scatter`; patches, as gathers. */
+/** Pools and their gradients, as `reduce_window` and `select_and_scatter`. */
 
 import { mhlo, tf } from "@passmill/dialects";
-import { i32, type Type, unsupported, type Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo, limitsOf, type Reducer } from "./builder.ts";
+import { i32, type Type, type Value } from "@passmill/ir";
+import { type Hlo, limitsOf, type Reducer } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import { isNotANumber } from "./numerics.ts";
 import type { Size } from "./sizes.ts";
-import { checkGradient, fixedPadding, padded, place, placeAll, transposedPadding, unfold } from "./window.ts";
+import { checkGradient, fixedPadding, padded, placeAll, transposedPadding } from "./window.ts";
 
 type Axes = readonly tf.WindowAxis[];
 
@@ -62,7 +62,7 @@ function perElement(hlo: Hlo, sums: Value, input: readonly Size[], axes: Axes): 
 function averagePool(view: tf.PoolAttributes & { input: Value }, hlo: Hlo): Value {
   const { input } = view;
   const axes = axesOf(hlo, input, view);
-  const sums = pool(hlo, hlo.convert(input, accumulatorOf(input.element)), axes, "sum");
+  const sums = pool(hlo, hlo.widen(input), axes, "sum");
   return hlo.convert(perElement(hlo, sums, hlo.sizes(input), axes), input.element);
 }
 
@@ -78,12 +78,11 @@ function averageGradient(view: tf.PoolAttributes & { orig_input_shape: Value; gr
   const counts = placements.map(({ count }) => count);
   checkGradient(hlo, grad, counts);
   if (counts.includes(0)) return hlo.fill(input, 0, grad.element);
-  const shares = perElement(hlo, hlo.convert(grad, accumulatorOf(grad.element)), input, axes);
+  const shares = perElement(hlo, hlo.widen(grad), input, axes);
   const edges = placements.map((placement) => transposedPadding(hlo, placement));
   const [low, high] = [0, 1].map((side) => edges.map((edge) => edge[side]));
-  const spread = hlo.pad(
+  const spread = hlo.padWithZeros(
     shares,
-    hlo.scalar(0, shares.element),
     low,
     high,
     axes.map(({ stride }) => stride - 1),
@@ -188,48 +187,3 @@ function maxSecondGradient(hlo: Hlo, { orig_input: x, grad }: MaxGradient, axes:
 lower(tf.MaxPoolGradGrad, (view, hlo) => maxSecondGradient(hlo, view, axesOf(hlo, view.orig_input, view)));
 lower(tf.MaxPool3DGradGrad, (view, hlo) => maxSecondGradient(hlo, view, axesOf(hlo, view.orig_input, view)));
 lower(tf.MaxPoolGradGradV2, (view, hlo) => maxSecondGradient(hlo, view, axesFromOperands(hlo, view)));
-
-/** [batch, spatial..., features] as [batch, windows..., taps..., features]. */
-function patchesOf(hlo: Hlo, x: Value, filler: Value, axes: Axes, taps: readonly Size[] = sizesOf(axes)): Value {
-  const sizes = hlo.sizes(x);
-  const last = sizes.length - 1;
-  if (!tf.isUnitWindow(axes[0]) || !tf.isUnitWindow(axes[last])) {
-    unsupported("unsupported-attribute", "strides over its batch or feature axis", "Slice those axes beforehand.");
-  }
-  const placements = axes.map((axis, i) => place(hlo, sizes[i], axis, taps[i]));
-  const spatial = range(last - 1, 1);
-  const result = [sizes[0], ...spatial.map((i) => placements[i].count), ...taps.slice(1, -1), sizes[last]];
-  if (result.includes(0)) return hlo.fill(result, 0, x.element);
-  const unfolded = spatial.reduceRight(
-    (value, axis) => unfold(hlo, value, axis, axes[axis], placements[axis].count, taps[axis]),
-    padded(hlo, x, filler, placements),
-  );
-  return hlo.transpose(unfolded, [0, ...spatial.map((i) => 2 * i - 1), ...spatial.map((i) => 2 * i), 2 * last - 1]);
-}
-
-function flatPatches(hlo: Hlo, images: Value, axes: Axes): Value {
-  const patches = patchesOf(hlo, images, hlo.scalar(0, images.element), axes);
-  const sizes = hlo.sizes(patches);
-  const kept = axes.length - 1;
-  return hlo.reshape(patches, [...sizes.slice(0, kept), hlo.size.product(sizes.slice(kept))]);
-}
-
-lower(tf.ExtractImagePatches, (view, hlo) => flatPatches(hlo, view.images, tf.patchAxes(4, view)));
-lower(tf.ExtractVolumePatches, (view, hlo) => flatPatches(hlo, view.images, tf.patchAxes(5, view)));
-
-lower(tf.Dilation2D, ({ input, filter, strides, rates, padding }, hlo) => {
-  if (input.element.kind !== "float") {
-    unsupported(
-      "unsupported-type",
-      `works on ${input.element.text}, and only floats are lowered`,
-      "Cast to f32 first.",
-    );
-  }
-  const axes = tf.windowAxes([1, ...hlo.shape(filter).slice(0, 2), 1], { strides, padding, dilations: rates });
-  const patches = patchesOf(hlo, input, hlo.identityOf("max", input.element), axes, [
-    1,
-    ...hlo.sizes(filter).slice(0, 2),
-    1,
-  ]);
-  return hlo.reduce(hlo.add(patches, filter), [3, 4], "max");
-});

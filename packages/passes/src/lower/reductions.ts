@@ -1,19 +1,12 @@
-/** Reductions and scans along axes. */
+/** Reductions along axes. */
 
-import { mhlo, type Padding, tf } from "@passmill/dialects";
-import { DYNAMIC, f64, i32, i64, invalid, type OpDefinition, type Value, type ViewOf } from "@passmill/ir";
-import { accumulatorOf, type Hlo, limitsOf, REDUCERS, type Reducer } from "./builder.ts";
+import { tf } from "@passmill/dialects";
+import { f64, i32, i64, invalid, type OpDefinition, type Value, type ViewOf } from "@passmill/ir";
+import { type Hlo, limitsOf, REDUCERS, type Reducer } from "./builder.ts";
+import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
-import { asSizes, isNotANumber, log1p, square } from "./numerics.ts";
-import { allStatic, type Size } from "./sizes.ts";
-
-/** The elements of a vector that is computed from shapes. Shape refinement folds their arithmetic, but no `reduce`. */
-function shapeElements(hlo: Hlo, x: Value): Value[] | undefined {
-  const sizes = x.shape?.length === 1 ? asSizes(hlo, x) : undefined;
-  return sizes?.map((size, i) =>
-    x.element === i32 ? hlo.size.value(size) : hlo.reshape(hlo.sliceAxis(x, 0, i, i + 1), []),
-  );
-}
+import { asSizes, isNotANumber, shapeElements, square } from "./numerics.ts";
+import { allStatic } from "./sizes.ts";
 
 function reduce(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer): Value {
   const shape = hlo.shape(x);
@@ -30,7 +23,7 @@ function reduce(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer): 
 
 /** The sum or product, in a type that is wide enough to accumulate it. */
 export function accumulate(hlo: Hlo, x: Value, axes: readonly number[], reducer: Reducer = "sum"): Value {
-  return reduce(hlo, hlo.convert(x, accumulatorOf(x.element)), axes, reducer);
+  return reduce(hlo, hlo.widen(x), axes, reducer);
 }
 
 type Reduction = (hlo: Hlo, x: Value, axes: readonly number[]) => Value;
@@ -69,96 +62,14 @@ lowerReduction(tf.Mean, (hlo, x, axes) => {
 });
 
 lowerReduction(tf.EuclideanNorm, (hlo, x, axes) => {
-  const wide = hlo.convert(x, accumulatorOf(x.element));
+  const wide = hlo.widen(x);
   const sum = hlo.real(reduce(hlo, hlo.mul(wide, hlo.conj(wide)), axes, "sum"));
   return hlo.sqrt(x.element.kind === "integer" ? hlo.convert(sum, f64) : sum);
 });
 
 lower(tf.L2Loss, ({ t }, hlo) => {
-  const squares = square(hlo, hlo.convert(t, accumulatorOf(t.element)));
-  return hlo.convert(hlo.mul(hlo.reduce(squares, [...hlo.shape(t).keys()], "sum"), 0.5), t.element);
-});
-
-/** An associative operation, and the number that it leaves others unchanged with. */
-interface Monoid {
-  readonly identity: number;
-  combine(hlo: Hlo, a: Value, b: Value): Value;
-}
-
-/** Each element combined with all those before it along `axis`, or after it. */
-function scan(hlo: Hlo, x: Value, axis: number, reverse: boolean, { identity, combine }: Monoid): Value {
-  const shape = hlo.shape(x);
-  const length = shape[axis];
-  if (length === 0 || length === 1) return x;
-  if (length !== DYNAMIC) {
-    const elements = shapeElements(hlo, x);
-    if (elements) {
-      const totals = reverse ? elements.toReversed() : elements;
-      for (let i = 1; i < length; i++) totals[i] = combine(hlo, totals[i - 1], totals[i]);
-      return hlo.concat(
-        (reverse ? totals.reverse() : totals).map((total) => hlo.reshape(total, [1])),
-        0,
-      );
-    }
-    const padding: Padding = shape.map((_, i) => (i !== axis ? [0, 0] : reverse ? [0, length - 1] : [length - 1, 0]));
-    const window_dimensions = shape.map((_, i) => (i === axis ? length : 1));
-    const input = { inputs: [x], init_values: [hlo.scalar(identity, x.element)], window_dimensions, padding };
-    const body = hlo.combiner([x.element], ([a], [b]) => [combine(hlo, a, b)]);
-    return hlo.size.note(hlo.rewriter.create(mhlo.reduce_window, input, undefined, [body]).result, hlo.sizes(x));
-  }
-  // A window has a fixed size. Instead, combine with the element 1, 2, 4, ... places away (Hillis and Steele).
-  const sizes = hlo.sizes(x);
-  const count = hlo.size.value(sizes[axis]);
-  const results = hlo.while(
-    [hlo.scalar(1), x],
-    ([distance]) => hlo.compare(distance, "LT", count),
-    ([distance, totals]) => {
-      const padded = padAlong(hlo, totals, axis, reverse, sizes[axis], identity);
-      const starts = sizes.map((_, i) => (i !== axis ? hlo.scalar(0) : reverse ? distance : hlo.sub(count, distance)));
-      return [hlo.mul(distance, 2), combine(hlo, hlo.dynamicSlice(padded, starts, sizes), totals)];
-    },
-  );
-  return results[1];
-}
-
-function padAlong(hlo: Hlo, x: Value, axis: number, atEnd: boolean, amount: Size, value: number): Value {
-  const none = hlo.shape(x).map((): Size => 0);
-  const some = none.with(axis, amount);
-  return hlo.pad(x, hlo.scalar(value, x.element), atEnd ? none : some, atEnd ? some : none);
-}
-
-function lowerScan(definition: OpDefinition<ViewOf<typeof tf.Cumsum>, never>, monoid: Monoid): void {
-  lower(definition, ({ x, axis, exclusive, reverse }, hlo) => {
-    const along = hlo.axis(hlo.requireInt(axis, "HLO names the axis of a scan"), hlo.rank(x));
-    const length = hlo.size.of(x, along);
-    let input = hlo.convert(x, accumulatorOf(x.element));
-    if (exclusive && length !== 0) {
-      const start = Number(reverse);
-      const filler = hlo.fill(hlo.sizes(x).with(along, 1), monoid.identity, input.element);
-      const longer = hlo.concat(reverse ? [input, filler] : [filler, input], along);
-      input = hlo.size.note(hlo.sliceAxis(longer, along, start, hlo.size.add(length, start)), hlo.sizes(x));
-    }
-    return hlo.convert(scan(hlo, input, along, reverse, monoid), x.element);
-  });
-}
-
-const SUM: Monoid = { identity: 0, combine: (hlo, a, b) => hlo.add(a, b) };
-
-export function runningSum(hlo: Hlo, x: Value, axis: number): Value {
-  return scan(hlo, x, axis, false, SUM);
-}
-
-lowerScan(tf.Cumsum, SUM);
-lowerScan(tf.Cumprod, { identity: 1, combine: (hlo, a, b) => hlo.mul(a, b) });
-
-// log(e^a + e^b) = max + log1p(e^(min - max)), where equal infinities have no difference
-lowerScan(tf.CumulativeLogsumexp, {
-  identity: -Infinity,
-  combine(hlo, a, b) {
-    const most = hlo.max(a, b);
-    const gap = hlo.select(hlo.compare(a, "EQ", b), 0, hlo.sub(hlo.min(a, b), most));
-    return hlo.add(most, log1p(hlo, hlo.exp(gap)));
-  },
+  const squares = square(hlo, hlo.widen(t));
+  return hlo.convert(hlo.mul(hlo.reduce(squares, range(hlo.rank(t)), "sum"), 0.5), t.element);
 });
 
 // Ties go to the lowest index, and NaN loses to everything, as in TensorFlow's CPU kernel.

@@ -1,7 +1,7 @@
 /** Lowers the ops that give one tensor another shape or order. */
 
 import { tf } from "@passmill/dialects";
-import { DYNAMIC, elementCount, invalid, isStatic, unsupported, type Value } from "@passmill/ir";
+import { constantOf, DYNAMIC, elementCount, invalid, isStatic, unsupported, type Value } from "@passmill/ir";
 import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
@@ -128,7 +128,7 @@ function roll(hlo: Hlo, x: Value, axis: number, shift: Value): Value {
   const sizes = hlo.sizes(x);
   const size = sizes[axis];
   if (size === 0 || size === 1) return x;
-  const fixed = hlo.constantOf(shift)?.bigints()[0];
+  const fixed = constantOf(shift)?.bigints()[0];
   if (typeof size === "number" && fixed !== undefined) {
     const cut = (size - Number(fixed % BigInt(size))) % size;
     return cut === 0 ? x : hlo.concat([hlo.sliceAxis(x, axis, cut, size), hlo.sliceAxis(x, axis, 0, cut)], axis);

@@ -5,7 +5,7 @@
 
 import { tf } from "@passmill/dialects";
 import { f32, f64, i32, invalid, type Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { gatherAlong } from "./gather.ts";
 import { lower } from "./lowering.ts";
@@ -219,6 +219,6 @@ lower(tf.ResizeBicubicGrad, interpolationGradient(cubicTaps));
 
 lower(tf.ResizeNearestNeighborGrad, (view, hlo) => {
   const { element } = view.images;
-  const wide = hlo.convert(view.images, accumulatorOf(element));
+  const wide = hlo.widen(view.images);
   return hlo.convert(resample(hlo, wide, sizesIn(hlo, view.size), view, scattering(hlo, nearestTaps), true), element);
 });

@@ -2,6 +2,7 @@
 
 import { tf } from "@passmill/dialects";
 import {
+  constantOf,
   DYNAMIC,
   elementCount,
   f64,
@@ -71,10 +72,10 @@ function givenCount(hlo: Hlo, count: Value): Size {
 }
 
 /** The number of segments of an op that has as many as its last id says. */
-function impliedCount(hlo: Hlo, ids: Value, { result }: Operation): number {
+function impliedCount(ids: Value, { result }: Operation): number {
   const count = result.shape?.[0] ?? DYNAMIC;
   if (count !== DYNAMIC) return count;
-  const last = hlo.constantOf(ids)?.numbers().at(-1);
+  const last = constantOf(ids)?.numbers().at(-1);
   if (last !== undefined) return last + 1;
   const remedy = "Use the unsorted segment op, or another that takes the number of segments.";
   return unsupported("data-dependent-shape", "has as many segments as its ids turn out to name", remedy);
@@ -92,7 +93,7 @@ for (const [reducer, counted, implied] of SEGMENT_OPS) {
     hlo.convert(segmented(hlo, data, segment_ids, givenCount(hlo, num_segments), reducer), data.element),
   );
   lower(implied, ({ data, segment_ids }, hlo, op) => {
-    const count = impliedCount(hlo, segment_ids, op);
+    const count = impliedCount(segment_ids, op);
     if (reducer === "sum" || reducer === "product") {
       return hlo.convert(segmented(hlo, data, segment_ids, count, reducer), data.element);
     }
@@ -110,7 +111,7 @@ for (const [reducer, counted, implied] of SEGMENT_OPS) {
 }
 
 lower(tf.SegmentMean, ({ data, segment_ids }, hlo, op) => {
-  const sums = segmented(hlo, data, segment_ids, impliedCount(hlo, segment_ids, op));
+  const sums = segmented(hlo, data, segment_ids, impliedCount(segment_ids, op));
   return hlo.convert(averaged(hlo, sums, segment_ids), data.element);
 });
 
@@ -119,7 +120,7 @@ function lowerSparse(
   finish: (hlo: Hlo, sums: Value, ids: Value) => Value,
 ): void {
   lower(definitions, ({ data, indices, segment_ids, num_segments }, hlo, op) => {
-    const count = num_segments.length ? givenCount(hlo, num_segments[0]) : impliedCount(hlo, segment_ids, op);
+    const count = num_segments.length ? givenCount(hlo, num_segments[0]) : impliedCount(segment_ids, op);
     const sums = segmented(hlo, gatherAlong(hlo, data, indices, 0), segment_ids, count);
     return hlo.convert(finish(hlo, sums, segment_ids), data.element);
   });

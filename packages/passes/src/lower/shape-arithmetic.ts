@@ -4,6 +4,7 @@ import { tf } from "@passmill/dialects";
 import {
   CONSTANTS,
   compatibleShapes,
+  constantOf,
   DYNAMIC,
   elementCount,
   i32,
@@ -23,7 +24,7 @@ import type { Size } from "./sizes.ts";
 /** No shape or table of paddings has more elements. */
 const MAX_SHAPE_ELEMENTS = 64;
 
-function isSmall({ shape }: Value): boolean {
+function fitsAShape({ shape }: Value): boolean {
   return isStatic(shape) && elementCount(shape) <= MAX_SHAPE_ELEMENTS;
 }
 
@@ -33,8 +34,8 @@ function isSmall({ shape }: Value): boolean {
  */
 function repacked(op: Operation, hlo: Hlo): Value[] | undefined {
   const element = op.results.at(0)?.element;
-  if ((element !== i32 && element !== i64) || !op.results.every(isSmall)) return undefined;
-  const isSizes = (operand: Value): boolean => isSmall(operand) && hlo.size.dependsOnlyOnShapes(operand);
+  if ((element !== i32 && element !== i64) || !op.results.every(fitsAShape)) return undefined;
+  const isSizes = (operand: Value): boolean => fitsAShape(operand) && hlo.size.dependsOnlyOnShapes(operand);
   const placements = op.operands.every(isSizes) ? tf.placementsOf(op, CONSTANTS) : undefined;
   if (!placements) return undefined;
   const results: Value[] = [];
@@ -46,7 +47,7 @@ function repacked(op: Operation, hlo: Hlo): Value[] | undefined {
     const scalars = positions.map((position) =>
       position === tf.ZERO ? hlo.scalar(0, element) : hlo.size.scalarAt(pool[position].source, pool[position].at),
     );
-    const fixed = scalars.flatMap((scalar) => hlo.constantOf(scalar)?.bigints() ?? []);
+    const fixed = scalars.flatMap((scalar) => constantOf(scalar)?.bigints() ?? []);
     const vector =
       fixed.length === scalars.length
         ? hlo.vector(fixed, element)
@@ -83,8 +84,8 @@ export function entriesOf(hlo: Hlo, operand: Value): Size[] {
 const MAX_SIZE = 2 ** 31 - 1;
 
 /** An integer scalar as a size. One that does not fit is beyond every axis, and stays so. */
-export function clampedSize(hlo: Hlo, scalar: Value): Size {
-  const fixed = hlo.constantOf(scalar)?.splatNumber();
+function clampedSize(hlo: Hlo, scalar: Value): Size {
+  const fixed = constantOf(scalar)?.splatNumber();
   if (fixed !== undefined) return Math.max(-MAX_SIZE, Math.min(fixed, MAX_SIZE));
   const size = hlo.size.element(scalar, 0);
   const isNarrowed = scalar.element === i64 && !hlo.size.dependsOnlyOnShapes(scalar);
@@ -132,7 +133,7 @@ lower(tf.BroadcastArgs, ({ s0, s1 }, hlo) =>
 
 lower(tf.ConcatOffset, ({ concat_dim, shape }, hlo) => {
   const shapes = shape.map((sizes) => entriesOf(hlo, sizes));
-  const axis = hlo.axis(hlo.requireInt(concat_dim, "it names an axis"), shapes[0].length);
+  const axis = hlo.requireAxis(concat_dim, shapes[0].length);
   let offset: Size = 0;
   return shapes.map((sizes, i) => {
     if (i > 0) offset = hlo.size.add(offset, shapes[i - 1][axis]);

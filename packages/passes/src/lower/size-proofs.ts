@@ -6,9 +6,11 @@
 
 import { mhlo } from "@passmill/dialects";
 import { constantOf, elementCount, type Operation, Trait, type Value } from "@passmill/ir";
+import { ownerOf } from "../analysis/nesting.ts";
 import type { Hlo } from "./builder.ts";
-import { constantIn, keyOf, minus, type Polynomial, plus, quotient, term, times, variablesIn } from "./polynomials.ts";
-import { packedElement, type Size } from "./sizes.ts";
+import { asNumber, keyOf, minus, type Polynomial, plus, quotient, term, times, variablesIn } from "./polynomials.ts";
+import { packedElement } from "./size-sources.ts";
+import type { Size } from "./sizes.ts";
 
 const [ZERO, ONE] = [term(0), term(1)];
 /** A longer polynomial, or one with larger coefficients, is treated as a variable of its own. */
@@ -51,7 +53,7 @@ export class SizeProver {
     const solutions = [...difference]
       .filter(([name, factor]) => Math.abs(factor) === 1 && variables.filter((it) => it === name).length === 1)
       .map(([name, factor]) => ({ name, value: plus(term(1, name), difference, -factor) }))
-      .filter(({ value }) => (constantIn(value) ?? 0) >= 0);
+      .filter(({ value }) => (asNumber(value) ?? 0) >= 0);
     const solution = solutions.find(({ value }) => this.isNonNegative(value)) ?? solutions.at(0);
     if (!solution) return;
     this.solved.set(solution.name, solution.value);
@@ -99,9 +101,9 @@ export class SizeProver {
 
   /** An axis that `Sizes` could trace no further. Loops and branches have proofs of their own. */
   private axis(value: Value, axis: number): Polynomial {
-    const { op, argumentOf, index } = value;
+    const { op, index } = value;
     const of = (x: Value, at = axis): Polynomial => this.size(this.hlo.size.of(x, at));
-    const owner = op ?? argumentOf?.parent;
+    const owner = ownerOf(value);
     const flow = owner?.definition.dialect === "mhlo" ? owner.definition.flow?.kind : undefined;
     if (owner && (flow === "loop" || mhlo.optimization_barrier.is(op))) return of(owner.operands[index]);
     if (op && flow === "branch") return of(op.body.terminator.operands[index]);
@@ -141,12 +143,12 @@ export class SizeProver {
   private divided(a: Polynomial, b: Polynomial): Polynomial {
     const exact = quotient(a, b);
     if (exact) return exact;
-    const divisor = constantIn(b) ?? 0;
+    const divisor = asNumber(b) ?? 0;
     const areNonNegative = this.isNonNegative(a) && this.isNonNegative(b);
     if (divisor <= 0 || !areNonNegative) return this.variable(`(${keyOf(a)})/(${keyOf(b)})`, areNonNegative);
     const whole = [...a].reduce((sum, [product, it]) => plus(sum, term(Math.floor(it / divisor), product)), ZERO);
     const rest = plus(a, whole, -divisor);
-    return constantIn(rest) === undefined ? plus(whole, this.variable(`(${keyOf(rest)})/${divisor}`, true)) : whole;
+    return asNumber(rest) === undefined ? plus(whole, this.variable(`(${keyOf(rest)})/${divisor}`, true)) : whole;
   }
 
   /** max(a, b) = b + max(a - b, 0) */

@@ -2,7 +2,7 @@
 
 import { tf } from "@passmill/dialects";
 import type { Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 
@@ -13,7 +13,7 @@ function alongRows(hlo: Hlo, perRow: Value, rows: Value): Value {
 
 // shifted = logits - max(logits), so that no exponential overflows
 function exponentials(hlo: Hlo, logits: Value): { shifted: Value; powers: Value; total: Value } {
-  const x = hlo.convert(logits, accumulatorOf(logits.element));
+  const x = hlo.widen(logits);
   const last = [hlo.rank(x) - 1];
   const shifted = hlo.sub(x, alongRows(hlo, hlo.reduce(x, last, "max"), x));
   const powers = hlo.exp(shifted);

@@ -2,7 +2,7 @@
 
 import { mhlo, tf } from "@passmill/dialects";
 import { i32, unsupported, type Value } from "@passmill/ir";
-import { accumulatorOf, type Hlo } from "./builder.ts";
+import type { Hlo } from "./builder.ts";
 import { lower, lowerAs } from "./lowering.ts";
 import {
   across,
@@ -22,12 +22,11 @@ import {
 import type { Size } from "./sizes.ts";
 
 const isEmpty = (hlo: Hlo, x: Value): boolean => hlo.shape(x).includes(0);
-const widened = (hlo: Hlo, x: Value): Value => hlo.convert(x, accumulatorOf(x.element));
 
 lower(tf.Cholesky, ({ input }, hlo) => {
   if (isEmpty(hlo, input)) return input;
   // HLO leaves the other triangle undefined.
-  const factor = hlo.rewriter.value(mhlo.cholesky, { a: widened(hlo, input), lower: true });
+  const factor = hlo.rewriter.value(mhlo.cholesky, { a: hlo.widen(input), lower: true });
   return hlo.convert(keepWhere(hlo, factor, "LE"), input.element);
 });
 
@@ -38,7 +37,7 @@ function substitute(hlo: Hlo, a: Value, b: Value, { lower = false, unit_diagonal
 }
 
 lower(tf.MatrixTriangularSolve, (view, hlo) => {
-  const operands = [view.matrix, view.rhs].map((operand) => widened(hlo, operand));
+  const operands = [view.matrix, view.rhs].map((operand) => hlo.widen(operand));
   const batch = hlo.broadcastSizes(...operands.map((operand) => hlo.sizes(operand).slice(0, -2)));
   const [a, b] = operands.map((operand) => hlo.broadcastTo(operand, [...batch, ...hlo.sizes(operand).slice(-2)]));
   return hlo.convert(isEmpty(hlo, b) ? b : substitute(hlo, a, b, view), view.rhs.element);
@@ -90,8 +89,8 @@ function eliminate(hlo: Hlo, matrix: Value, companion: Value): Elimination {
 
 function solve(hlo: Hlo, matrix: Value, rhs: Value, adjoint: boolean): Value {
   if (isEmpty(hlo, rhs)) return rhs;
-  const a = widened(hlo, adjoint ? adjointOf(hlo, matrix) : matrix);
-  const { factors, permuted } = eliminate(hlo, a, widened(hlo, rhs));
+  const a = hlo.widen(adjoint ? adjointOf(hlo, matrix) : matrix);
+  const { factors, permuted } = eliminate(hlo, a, hlo.widen(rhs));
   const forward = substitute(hlo, factors, permuted, { lower: true, unit_diagonal: true });
   return hlo.convert(substitute(hlo, factors, forward, {}), rhs.element);
 }
@@ -105,7 +104,7 @@ lower(tf.MatrixInverse, ({ input, adjoint }, hlo) =>
 lower(tf.MatrixSolveLs, ({ matrix, rhs, l2_regularizer, fast }, hlo) => {
   if (!fast) unsupported("unsupported-attribute", "sets fast to false", "Set fast, or use tf.linalg.pinv.");
   const [rows, columns] = [ROWS, COLUMNS].map((side) => hlo.staticSize(matrix, side, "it chooses the method"));
-  const [a, b] = [matrix, rhs].map((operand) => widened(hlo, operand));
+  const [a, b] = [matrix, rhs].map((operand) => hlo.widen(operand));
   const times = (x: Value, y: Value, adj_x: boolean, adj_y = false): Value =>
     lowerAs(hlo, tf.BatchMatMulV2, { x, y, adj_x, adj_y });
   const isTall = rows >= columns;
@@ -119,7 +118,7 @@ lower(tf.MatrixSolveLs, ({ matrix, rhs, l2_regularizer, fast }, hlo) => {
 });
 
 function factorize(hlo: Hlo, input: Value): Elimination {
-  return eliminate(hlo, widened(hlo, input), indexOf(hlo, hlo.sizes(input).with(COLUMNS, 1), ROWS));
+  return eliminate(hlo, hlo.widen(input), indexOf(hlo, hlo.sizes(input).with(COLUMNS, 1), ROWS));
 }
 
 lower(tf.Lu, ({ input }, hlo, op) => {

@@ -9,7 +9,7 @@ import { lower } from "./lowering.ts";
 import { widthOf } from "./numerics.ts";
 import { blocksAt, firstWords, joinWords, type Stream, seededStream, unsignedAt } from "./philox.ts";
 import { insertionPoints } from "./ranking.ts";
-import { runningSum } from "./reductions.ts";
+import { runningSum } from "./scans.ts";
 import type { Size } from "./sizes.ts";
 
 /** A vector of `count` numbers. */

@@ -27,7 +27,7 @@ lower([tf.XlaDot, tf.XlaDotV2], (view, hlo, op) => {
 });
 
 function convolution(view: tf.XlaConvolution & { precision_config: string }, hlo: Hlo, op: Operation): Value {
-  const precision_config = tf.xlaPrecisions(view.precision_config) ?? (hlo.followsTensorFlow ? [] : undefined);
+  const precision_config = tf.xlaPrecisions(view.precision_config) ?? (hlo.asTensorFlow ? [] : undefined);
   const described = tf.asHloConvolution(view, (operand) => hlo.requireInts(operand, "it describes the window"));
   return hlo.rewriter.value(
     mhlo.convolution,

@@ -54,20 +54,22 @@ export interface PassHeader<Specs extends OptionSpecs> {
   readonly options: Specs;
 }
 
+interface FunctionPassSpec<Specs extends OptionSpecs, Shared> extends PassHeader<Specs> {
+  prepare?(program: Program, options: OptionValues<Specs>): Shared;
+  run(fn: Operation, program: Program, options: OptionValues<Specs>, shared: Shared): void;
+}
+
 /**
  * A pass over each function that has a body. `prepare` runs first, once on every thread, and is the place to ask
  * the program about other functions.
  */
 export function functionPass<Specs extends OptionSpecs, Shared = undefined>(
-  spec: PassHeader<Specs> & {
-    prepare?(program: Program, options: OptionValues<Specs>): Shared;
-    run(fn: Operation, program: Program, options: OptionValues<Specs>, shared: Shared): void;
-  },
-): Pass<Specs> {
+  spec: FunctionPassSpec<Specs, Shared>,
+): Pass<Specs>;
+export function functionPass(spec: FunctionPassSpec<OptionSpecs, unknown>): Pass {
   const { name, summary, options } = spec;
-  const run = (program: Program, values: OptionValues<Specs>): void => {
-    // With no `prepare`, Shared is undefined.
-    const shared = spec.prepare?.(program, values) as Shared;
+  const run: Pass["run"] = (program, values) => {
+    const shared = spec.prepare?.(program, values);
     for (const fn of program.ownFunctions()) program.work(fn, () => spec.run(fn, program, values, shared));
   };
   return { name, summary, options, anchor: "function", splits: () => true, run };

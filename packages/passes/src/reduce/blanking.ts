@@ -20,8 +20,8 @@ import {
   UNIT,
   visitAttributes,
 } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 import type { Edit, Move } from "./move.ts";
-import { opsOf } from "./removal.ts";
 import { plainConstant } from "./stand-ins.ts";
 
 /** What replaces a number, in the order tried. A range may need its low end below its high end. */
@@ -89,7 +89,7 @@ interface Datum {
 /** A symbol's name and visibility are not data. */
 export function dataIn(module: Operation): Datum[] {
   const data: Datum[] = [];
-  for (const op of [module, ...opsOf(module, ({ attributes }) => attributes.size)]) {
+  for (const op of [module, ...opsIn(module, ({ attributes }) => attributes.size)]) {
     for (const [name, attribute] of op.attributes.entries) {
       if (op.has(Trait.Symbol) && name.startsWith("sym_")) continue;
       visitAttributes(attribute, (value) => isData(value) && data.push({ op, name, value }));

@@ -1,8 +1,9 @@
 /** Moves on calls, branches and loops, which they know by their `flow`. */
 
 import { type Block, Cloner, calleesOf, hasBody, type Operation, SymbolTable, type Value } from "@passmill/ir";
+import { firstPassed } from "../analysis/flow.ts";
+import { opsIn } from "../analysis/nesting.ts";
 import type { Edit, Move, Surgery } from "./move.ts";
-import { opsOf } from "./removal.ts";
 import { asInput, type StandIn } from "./stand-ins.ts";
 
 /** Its regions, or else its callees. */
@@ -12,10 +13,7 @@ function bodiesOf(op: Operation, symbols: SymbolTable): Block[] {
   return regions.every(({ blocks }) => blocks.length === 1 && blocks[0].last) ? regions.map((it) => it.entry) : [];
 }
 
-const flowsOf = (module: Operation): Operation[] => opsOf(module, ({ definition }) => definition.flow);
-
-/** A branch's first operand chooses the body. */
-const firstPassed = ({ definition }: Operation): number => (definition.flow?.kind === "branch" ? 1 : 0);
+const flowsOf = (module: Operation): Operation[] => opsIn(module, ({ definition }) => definition.flow);
 
 /** Replaces the op by one run of one of its bodies. */
 export const unwrap: Move = (module, culprits) => {

@@ -1,12 +1,12 @@
 /** Puts a model in a form that is easy to cut: one entry, its control flow in regions, and its shapes stated. */
 
 import { type Operation, opNamed, Rewriter, Trait, tensorType, UNKNOWN_LOCATION, verify } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 import { failureOf } from "../blockers/survey.ts";
 import type { Step } from "../manager/pipeline.ts";
 import { Program } from "../manager/program.ts";
 import { pipelineOf } from "../registry.ts";
 import { shapeInference } from "../shape-inference/pass.ts";
-import { opsOf } from "./removal.ts";
 import { copyOf } from "./search.ts";
 import { tagOf } from "./symptom.ts";
 
@@ -40,11 +40,11 @@ export function stateShapes(module: Operation, loosen: boolean): boolean {
     const tags = new Set(failureOf(new Program(copyOf(module)), steps)?.errors.map(tagOf));
     if (!tags.size) break;
     if (round === MAX_MASKINGS || tags.has(undefined)) return false;
-    for (const op of opsOf(module, (it) => tags.has(tagOf(it)) && !it.has(Trait.Terminator)))
+    for (const op of opsIn(module, (it) => tags.has(tagOf(it)) && !it.has(Trait.Terminator)))
       if (!op.name.startsWith(MASK)) op.become(opNamed(MASK + op.name), op.attributes);
   }
   if (!advance(module, steps)) return false;
-  for (const op of opsOf(module, ({ name }) => name.startsWith(MASK))) {
+  for (const op of opsIn(module, ({ name }) => name.startsWith(MASK))) {
     op.become(opNamed(op.name.slice(MASK.length)), op.attributes);
     if (loosen) hideOperands(op);
   }
@@ -65,7 +65,7 @@ export function hideContradictions(module: Operation): boolean {
   const hidden = new Set<Operation>();
   for (;;) {
     const tags = new Set(verify(module).map(tagOf));
-    const ops = opsOf(module, (op) => tagOf(op) !== undefined && tags.has(tagOf(op)) && !hidden.has(op));
+    const ops = opsIn(module, (op) => tagOf(op) !== undefined && tags.has(tagOf(op)) && !hidden.has(op));
     if (!ops.length) return hidden.size > 0;
     for (const op of ops) {
       hidden.add(op);

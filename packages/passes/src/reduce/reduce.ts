@@ -1,13 +1,13 @@
 /** Shrinks a module that fails to a small one that fails the same way. It knows ops by their traits and flow alone. */
 
 import { type Diagnostic, isStatic, type Operation, Trait, verify } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 import type { Step } from "../manager/pipeline.ts";
 import { blankData, blankScales, dataIn, FILLS, scaledTypes, zeroElements } from "./blanking.ts";
 import { narrow, unwrap } from "./flow.ts";
 import { advance, hideContradictions, rearranging, stateShapes } from "./head-start.ts";
 import type { Move } from "./move.ts";
 import {
-  opsOf,
   promoteCallee,
   removeAnnotations,
   removeAttributes,
@@ -65,7 +65,7 @@ const MOVES: readonly Move[] = [
 
 /** An input that holds strings, or has no rank, is a blocker of its own. */
 const inputsToConstants: Move = (module) =>
-  opsOf(module, isEntry).flatMap((fn) =>
+  opsIn(module, isEntry).flatMap((fn) =>
     fn.body.arguments
       .filter(({ useCount, shape, element }) => useCount && (!isStatic(shape) || element.kind === "dialect"))
       .map((input) => (surgery) => {
@@ -111,7 +111,7 @@ export function reduce<S extends Setting>(
   };
   shrink();
   // With its values blank, more of the model may turn out to be needless.
-  if (!shouldStop() && blank(search)) shrink();
+  if (!shouldStop() && blankAll(search)) shrink();
   const isMinimal = !shouldStop();
   search.sweep(removeOutputs, "fewer errors");
   search.sweep(inputsToConstants, "fewer errors");
@@ -119,14 +119,14 @@ export function reduce<S extends Setting>(
   search.attempt(removeAnnotations, "any");
   search.sweep(removeAttributes);
   search.attempt(renameSymbols, "any");
-  while (blank(search) || search.sweep(zeroElements, "any"));
+  while (blankAll(search) || search.sweep(zeroElements, "any"));
   search.attempt(blankScales, "any");
   const { module: result, trials, cause } = search;
   const isValid = verify(result).length === 0;
   return { module: result, setting, cause, isValid, kept: keptIn(result), trials, isMinimal };
 }
 
-function blank(search: Search): boolean {
+function blankAll(search: Search): boolean {
   return FILLS.filter((fill) => search.sweep(blankData(fill), "any")).length > 0;
 }
 

@@ -19,15 +19,10 @@ import {
   symbolName,
   Trait,
 } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 import { ENTRY } from "../entry/convention.ts";
 import type { Move } from "./move.ts";
 import { isEntry, type StandIn } from "./stand-ins.ts";
-
-export function opsOf(module: Operation, wanted: (op: Operation) => unknown): Operation[] {
-  const ops: Operation[] = [];
-  module.walk((op) => wanted(op) && ops.push(op));
-  return ops;
-}
 
 const isRoot = (op: Operation): boolean => !op.has(Trait.Symbol) || (op.has(Trait.Function) && isPublic(op));
 
@@ -43,7 +38,7 @@ export function dropUnreached(module: Operation): void {
 export const removeOps =
   (standIn: StandIn, wanted: (op: Operation) => boolean = () => true): Move =>
   (module, culprits) =>
-    opsOf(
+    opsIn(
       module,
       (op) =>
         !op.has(Trait.Terminator) &&
@@ -69,19 +64,19 @@ export const promoteCallee: Move = (module, culprits) => {
 };
 
 export const removeOutputs: Move = (module) =>
-  opsOf(module, isEntry).flatMap((fn) => {
+  opsIn(module, isEntry).flatMap((fn) => {
     const { terminator } = fn.body;
     return terminator.operands.map((_, index) => (surgery) => surgery.dropOperand(terminator, index));
   });
 
 export const removeInputs: Move = (module) =>
-  opsOf(module, isEntry).flatMap((fn) =>
+  opsIn(module, isEntry).flatMap((fn) =>
     fn.body.arguments.filter(({ useCount }) => !useCount).map((input) => (surgery) => surgery.dropInput(fn, input)),
   );
 
 /** One of a concatenation's parts, say, or a control dependency. */
 export const removeOperands: Move = (module) =>
-  opsOf(
+  opsIn(
     module,
     ({ definition, operands }) =>
       operands.length > 1 &&
@@ -90,7 +85,7 @@ export const removeOperands: Move = (module) =>
   ).flatMap((op) => op.operands.map((_, index) => (surgery) => surgery.dropOperand(op, index)));
 
 export const removeAttributes: Move = (module) =>
-  [module, ...opsOf(module, ({ attributes }) => attributes.size)].flatMap((op) =>
+  [module, ...opsIn(module, ({ attributes }) => attributes.size)].flatMap((op) =>
     op.attributes.entries
       .filter(([name, value]) => !isRequired(op, name, value))
       .map(
@@ -110,7 +105,7 @@ function isRequired({ definition }: Operation, name: string, value: Attribute): 
 /** All at once, since a SavedModel's attributes require each other. Those that bind an argument to a variable stay. */
 export function removeAnnotations(module: Operation): void {
   const refers = (list: DictionaryAttr, name: string): boolean => list.filter((it) => it === name).symbols.length > 0;
-  for (const op of [module, ...opsOf(module, ({ definition }) => definition.isRegistered)]) {
+  for (const op of [module, ...opsIn(module, ({ definition }) => definition.isRegistered)]) {
     const { attributes, definition } = op;
     op.setAttributes(attributes.filter((name) => definition.isProperty(name) || refers(attributes, name)));
     if (!op.has(Trait.Function)) continue;

@@ -1,6 +1,7 @@
 /** When two failures are the same: in their code, their op and their cause, and at one op of the model. */
 
 import { type Diagnostic, filePosition, type Location, type Operation, Trait } from "@passmill/ir";
+import { opsIn } from "../analysis/nesting.ts";
 
 /** The file of the locations that `tagOps` gives. Passes carry locations along, so a tag follows its op into an error. */
 const TAGS = "<reduce>";
@@ -30,9 +31,7 @@ export function tagOf({ location }: { readonly location: Location }): number | u
 }
 
 export function opsTagged(module: Operation, tag: number | undefined): Operation[] {
-  const ops: Operation[] = [];
-  if (tag !== undefined) module.walk((op) => tagOf(op) === tag && ops.push(op));
-  return ops;
+  return tag === undefined ? [] : opsIn(module, (op) => tagOf(op) === tag);
 }
 
 /** The names of nodes, inputs, outputs and symbols, which a smaller model spells differently. */

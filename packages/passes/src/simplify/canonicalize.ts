@@ -13,13 +13,14 @@ import {
   type Value,
 } from "@passmill/ir";
 import { type Effects, effectsPass } from "../analysis/effects.ts";
+import { forwards } from "../analysis/forwarding.ts";
 import { ignoredOptions, option } from "../manager/pass.ts";
 import { simplifyBranch } from "./branches.ts";
 import { ConstantPools } from "./constants.ts";
 import { removeDeadCode } from "./dead-code.ts";
 import { foldUses } from "./folding.ts";
 import { simplifyLoop } from "./loops.ts";
-import { forwards, TypedRewriter } from "./typed-rewriter.ts";
+import { TypedRewriter } from "./typed-rewriter.ts";
 
 export const canonicalize = effectsPass({
   name: "canonicalize",
@@ -40,16 +41,16 @@ export const canonicalize = effectsPass({
   },
 });
 
-export interface SimplifyOptions {
-  readonly removeIdentities?: boolean;
-  readonly known?: Knowledge;
-  readonly keepRounding?: boolean;
+interface SimplifyOptions {
+  readonly removeIdentities: boolean;
+  readonly known: Knowledge;
+  readonly keepRounding: boolean;
 }
 
-export type SimplifyCounts = Record<"removed" | "folded" | "shared" | "rewritten", number>;
+type SimplifyCounts = Record<"removed" | "folded" | "shared" | "rewritten", number>;
 
 /** What `canonicalize` does to the ops in `root`. */
-export function simplify(root: Operation, effects: Effects, options: SimplifyOptions = {}): SimplifyCounts {
+function simplify(root: Operation, effects: Effects, options: SimplifyOptions): SimplifyCounts {
   return new Simplifier(root, effects, options).run();
 }
 

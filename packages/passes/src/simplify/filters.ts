@@ -24,6 +24,7 @@ import {
   weightScale,
 } from "@passmill/ir";
 import { decisiveValues } from "../analysis/decisive.ts";
+import { opsIn } from "../analysis/nesting.ts";
 import { functionPass, option } from "../manager/pass.ts";
 import { type ChannelMap, type ChannelStep, type Channels, stepAfter } from "./channel-maps.ts";
 
@@ -54,10 +55,7 @@ export const foldIntoFilters = functionPass({
   },
   prepare: decisiveValues,
   run(fn, program, { unread }, decisive) {
-    const products: Operation[] = [];
-    fn.walk((op) => {
-      if (PRODUCTS.has(op.definition) && op.result.element === f32) products.push(op);
-    });
+    const products = opsIn(fn, (op) => PRODUCTS.has(op.definition) && op.result.element === f32);
     const folded = products.filter((product) => fold(product, unread, decisive)).length;
     if (folded) program.count("folded", folded);
   },

@@ -2,9 +2,9 @@
 
 import { type Block, constantOf, type Operation, Trait, type Value } from "@passmill/ir";
 import type { Effects } from "../analysis/effects.ts";
-import { originOf } from "../analysis/forwarding.ts";
+import { forwards, originOf } from "../analysis/forwarding.ts";
 import { dropOperands } from "./branches.ts";
-import { canStandFor, forwards, hasLooseTypes, refines, type TypedRewriter } from "./typed-rewriter.ts";
+import { canStandFor, hasLooseTypes, refines, type TypedRewriter } from "./typed-rewriter.ts";
 
 /** Takes one step, and says whether there was one. */
 export function simplifyLoop(op: Operation, rewriter: TypedRewriter, effects: Effects): boolean {

@@ -1,7 +1,7 @@
 /** Replacing a value by an equal one whose type says more, or less. */
 
-import { tf } from "@passmill/dialects";
-import { dialectNamed, meetTypes, type Operation, Rewriter, Trait, type Type, type Value } from "@passmill/ir";
+import { dialectNamed, meetTypes, type Operation, Rewriter, type Type, type Value } from "@passmill/ir";
+import { ownerOf } from "../analysis/nesting.ts";
 
 /** Whether `a` says all that `b` does. */
 export function refines(a: Type, b: Type): boolean {
@@ -18,16 +18,10 @@ export function canStandFor(op: Operation, type: Type, value: Value): boolean {
   return dialectNamed(op.definition.dialect)?.cast !== undefined && meetTypes(type, value.type) !== undefined;
 }
 
-/** Whether each result is the operand at its place: an identity, or a cast of nothing but the shape. */
-export function forwards(op: Operation): boolean {
-  if (!op.has(Trait.Identity) && !tf.Cast.is(op)) return false;
-  return op.results.every(({ type, index }) => meetTypes(type, op.operands[index].type) !== undefined);
-}
-
 /** A rewriter under which no user sees a type that says less, and those that need an exact type keep it. */
 export class TypedRewriter extends Rewriter {
   override replaceUses(value: Value, replacement: Value): void {
-    const owner = value.op ?? value.argumentOf?.parent;
+    const owner = ownerOf(value);
     if (value.type !== replacement.type) this.refineUses(value, replacement);
     if (value.type === replacement.type || !owner || !value.useCount) super.replaceUses(value, replacement);
     else {

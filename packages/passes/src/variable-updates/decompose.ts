@@ -3,7 +3,6 @@
 import { tf, tf_device } from "@passmill/dialects";
 import {
   constantOf,
-  DYNAMIC,
   elementOf,
   f32,
   floatAttr,
@@ -12,7 +11,6 @@ import {
   type OpDefinition,
   type Operation,
   Rewriter,
-  refusalOf,
   shapeOf,
   type Type,
   tensorType,
@@ -75,10 +73,8 @@ for (const [definition, combine] of [
 ] as const) {
   update(definition, (old, { indices, updates }, f) => {
     const { rewriter } = f;
-    const shapeOf = (input: Value): Value =>
-      rewriter.value(tf.Shape, { input }, tensorType([input.shape?.length ?? DYNAMIC], i32));
-    const data = rewriter.value(tf.BroadcastTo, { input: updates, shape: shapeOf(gather(rewriter, old, indices)) });
-    const num_segments = gather(rewriter, shapeOf(old), tf.scalarConstant(rewriter, 0));
+    const data = rewriter.value(tf.BroadcastTo, { input: updates, shape: f.sizes(gather(rewriter, old, indices)) });
+    const num_segments = gather(rewriter, f.sizes(old), tf.scalarConstant(rewriter, 0));
     return f.apply(combine, old, rewriter.value(tf.UnsortedSegmentProd, { data, segment_ids: indices, num_segments }));
   });
 }
@@ -107,17 +103,16 @@ decompose(tf.LookupTableFindV2, ({ table, keys, default_value }, rewriter, { res
   const count = held && elementOf(held) === i64 ? shapeOf(held)?.[1] : undefined;
   if (!count || keys.element.kind !== "integer") return "kept";
   const f = new Formulas(rewriter, i64);
-  const cast = (x: Value, element: Type): Value => rewriter.value(tf.Cast, { x }, tensorType(x.shape, element));
   const asRow = (x: Value): Value => f.apply(tf.Reshape, x, tf.vectorConstant(rewriter, [1, -1]));
   const entries = f.read(table);
   const [sorted, words] = [0, 1].map((row) => gather(rewriter, entries, tf.scalarConstant(rewriter, row)));
-  const sought = cast(keys, i64);
+  const sought = f.cast(keys, i64);
   const search = { sorted_inputs: asRow(sorted), values: asRow(sought) };
   const row = rewriter.value(tf.LowerBound, search, tensorType(search.values.shape, i64));
-  const sizes = rewriter.value(tf.Shape, { input: keys }, tensorType([keys.shape?.length ?? DYNAMIC], i32));
+  const sizes = f.sizes(keys);
   const places = f.apply(tf.Reshape, f.apply(tf.Minimum, row, count - 1), sizes);
   const { element } = default_value;
-  const word = cast(gather(rewriter, words, places), element === f32 ? i32 : element);
+  const word = f.cast(gather(rewriter, words, places), element === f32 ? i32 : element);
   const value = element === f32 ? rewriter.value(tf.Bitcast, { x: word }, tensorType(word.shape, f32)) : word;
   const isFound = f.apply(tf.Equal, gather(rewriter, sorted, places), sought);
   return declaredAs(f.apply(tf.SelectV2, isFound, value, default_value), result.type);
@@ -130,13 +125,12 @@ const COUNTS_PER_NUMBER = 256;
 decompose(tf.RngReadAndSkip, ({ resource, alg, delta }, rewriter) => {
   if (constantOf(alg)?.splatNumber() !== tf.RandomAlgorithm.Philox) return "kept";
   const f = new Formulas(rewriter, ui64);
-  const cast = (x: Value, element: Type): Value => rewriter.value(tf.Cast, { x }, tensorType(x.shape, element));
   const state = new Formulas(rewriter, i64).read(resource);
   const words = new Array<Type>(3).fill(tensorType([], ui64));
-  const [low, high, key] = rewriter.create(tf.Unpack, { value: cast(state, ui64) }, words).results;
-  const sum = f.add(low, f.mul(cast(delta, ui64), COUNTS_PER_NUMBER));
-  const carry = cast(f.apply(tf.Less, sum, low), ui64);
-  f.write(resource, cast(rewriter.value(tf.Pack, { values: [sum, f.add(high, carry), key] }), i64));
+  const [low, high, key] = rewriter.create(tf.Unpack, { value: f.cast(state, ui64) }, words).results;
+  const sum = f.add(low, f.mul(f.cast(delta, ui64), COUNTS_PER_NUMBER));
+  const carry = f.cast(f.apply(tf.Less, sum, low), ui64);
+  f.write(resource, f.cast(rewriter.value(tf.Pack, { values: [sum, f.add(high, carry), key] }), i64));
   return state;
 });
 
@@ -164,13 +158,12 @@ export const decomposeResourceOps = functionPass({
     fn.walk((op) => {
       const build = tf.CollectiveReduceV2.is(op) ? withoutOrderingTokens : DECOMPOSITIONS.get(op.definition);
       if (!build) return;
-      const refusal = refusalOf(() => {
+      program.attempt(op, () => {
         const result = build(op, rewriter.before(op));
         if (result === "kept") return;
         rewriter.replace(op, result ? [result] : []);
         program.count("decomposed");
       });
-      if (refusal) program.report(refusal.at(op));
     });
   },
 });

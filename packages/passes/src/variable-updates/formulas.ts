@@ -1,7 +1,17 @@
 /** Builds TensorFlow arithmetic on variables. A plain number takes the variables' element type. */
 
 import { tf } from "@passmill/dialects";
-import { i64, type OpDefinition, type Rewriter, splatOf, type Type, tensorType, type Value } from "@passmill/ir";
+import {
+  DYNAMIC,
+  i32,
+  i64,
+  type OpDefinition,
+  type Rewriter,
+  splatOf,
+  type Type,
+  tensorType,
+  type Value,
+} from "@passmill/ir";
 
 type Term = Value | number;
 
@@ -29,6 +39,14 @@ export class Formulas {
       typeof term === "number" ? tf.constant(rewriter, splatOf(tensorType([], element), term)) : term,
     );
     return rewriter.createRaw(definition, operands, undefined).result;
+  }
+
+  cast(x: Value, element: Type): Value {
+    return this.rewriter.value(tf.Cast, { x }, tensorType(x.shape, element));
+  }
+
+  sizes(input: Value): Value {
+    return this.rewriter.value(tf.Shape, { input }, tensorType([input.shape?.length ?? DYNAMIC], i32));
   }
 
   add(x: Term, y: Term): Value {

@@ -1,7 +1,7 @@
 // A user's program. Each expected error shows that the type beside it is a real one, and has not decayed to `any`.
 
 import { CompileError, compile, PassmillClient, parse, print, runPipeline } from "passmill";
-import type { Hlo, Value } from "passmill/plugin";
+import type { Hlo, mhlo, Value } from "passmill/plugin";
 
 const result = await compile("counter", { target: "mhlo", threads: 1 });
 const module = parse(await result.text());
@@ -10,7 +10,7 @@ const names: string[] = [];
 module.walk((op) => names.push(op.name));
 console.log(JSON.stringify({ status: result.job.status, loops: names.includes("mhlo.while"), text: print(module) }));
 
-export async function mistakes(client: PassmillClient, error: CompileError, hlo: Hlo, x: Value) {
+export async function mistakes(client: PassmillClient, error: CompileError, hlo: Hlo, ops: typeof mhlo, x: Value) {
   // @ts-expect-error
   await compile("counter", { target: "onnx" });
   // @ts-expect-error
@@ -22,6 +22,6 @@ export async function mistakes(client: PassmillClient, error: CompileError, hlo:
   // @ts-expect-error
   error.diagnostics[0]?.fault === "nobody's";
   // @ts-expect-error
-  hlo.rewriter.value(hlo.ops.transpose, { operand: x });
+  hlo.rewriter.value(ops.transpose, { operand: x });
   return [PassmillClient, CompileError];
 }

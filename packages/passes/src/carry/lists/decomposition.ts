@@ -2,9 +2,10 @@
 
 import { tf } from "@passmill/dialects";
 import { CallGraph, isPublic, type Operation, signatureOf } from "@passmill/ir";
+import { holdsOp } from "../../analysis/nesting.ts";
 import { modulePass, option } from "../../manager/pass.ts";
 import type { Program } from "../../manager/program.ts";
-import { anyOp, carry, holdsOp } from "../carrier.ts";
+import { anyOp, carry } from "../carrier.ts";
 import { changeBy } from "./growth.ts";
 import type { List, ListForm } from "./list.ts";
 import { ListCargo } from "./list-cargo.ts";

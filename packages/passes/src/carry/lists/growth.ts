@@ -2,10 +2,11 @@
 
 import { tf } from "@passmill/dialects";
 import { calleesOf, type Operation, Trait, type Value } from "@passmill/ir";
+import { isRegionLoop } from "../../analysis/flow.ts";
 import type { Buffers } from "../buffers.ts";
 import type { Count } from "../counts.ts";
 import { appends, extentOf } from "./list-ops.ts";
-import { isRegionLoop, type TripCounts } from "./trip-counts.ts";
+import type { TripCounts } from "./trip-counts.ts";
 
 export interface Growth {
   /** The rows that hold the list on every trip. Undefined if no bound can be proved. */

@@ -2,7 +2,8 @@
 
 import { tf } from "@passmill/dialects";
 import { DYNAMIC, meetShapes, type Operation, type Shape, unsupported, type Value } from "@passmill/ir";
-import { Buffers, bufferType, isDefinedOutside } from "../buffers.ts";
+import { isDefinedOutside } from "../../analysis/nesting.ts";
+import { Buffers, bufferType } from "../buffers.ts";
 import type { Cargo, Crossing, Joiner } from "../cargo.ts";
 import { type Count, dimension } from "../counts.ts";
 import type { Replacements } from "../replacements.ts";

@@ -2,8 +2,9 @@
 
 import { tf } from "@passmill/dialects";
 import { isStatic, type Operation, placeholderValue, type Value } from "@passmill/ir";
+import { isRegionLoop } from "../../analysis/flow.ts";
 import { invariantSource } from "../../analysis/forwarding.ts";
-import { isDefinedOutside } from "../buffers.ts";
+import { isDefinedOutside } from "../../analysis/nesting.ts";
 import type { Crossing } from "../cargo.ts";
 import type { Count } from "../counts.ts";
 import { type Growth, growthIn } from "./growth.ts";
@@ -24,7 +25,7 @@ import {
 import type { ListCargo } from "./list-cargo.ts";
 import { type ListSlot, listSlot, patternOf, unchanged } from "./list-slots.ts";
 import { mayBeShape, probeShape } from "./shape-probe.ts";
-import { isRegionLoop, TripCounts } from "./trip-counts.ts";
+import { TripCounts } from "./trip-counts.ts";
 
 interface Entry {
   /** The list as it was, and as it goes in. */

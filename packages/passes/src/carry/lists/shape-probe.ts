@@ -8,9 +8,10 @@
 
 import { tf } from "@passmill/dialects";
 import { Cloner, elementCount, isStatic, type Operation, splatOf, Trait, type Value } from "@passmill/ir";
+import { isRegionLoop } from "../../analysis/flow.ts";
 import { invariantSource } from "../../analysis/forwarding.ts";
-import { type Buffers, isDefinedOutside } from "../buffers.ts";
-import { isRegionLoop } from "./trip-counts.ts";
+import { isDefinedOutside } from "../../analysis/nesting.ts";
+import type { Buffers } from "../buffers.ts";
 
 /** No shape or list of paddings has more elements. */
 const MAX_SHAPE_ELEMENTS = 64;

@@ -2,8 +2,9 @@
 
 import { tf } from "@passmill/dialects";
 import { i1, type OpDefinition, type Operation, Trait, type Value } from "@passmill/ir";
+import { isRegionLoop } from "../../analysis/flow.ts";
 import { invariantSource, originOf } from "../../analysis/forwarding.ts";
-import { isDefinedOutside } from "../buffers.ts";
+import { isDefinedOutside } from "../../analysis/nesting.ts";
 import type { Count, Counts } from "../counts.ts";
 
 /** The most that something can be. */
@@ -31,10 +32,6 @@ const COMPARISONS = new Map<OpDefinition, readonly [smaller: number, gap: number
   [tf.Greater, [1, 1]],
   [tf.GreaterEqual, [1, 0]],
 ]);
-
-export function isRegionLoop(op: Operation | undefined): boolean {
-  return op?.definition.flow?.kind === "loop" && op.regions.length === 2;
-}
 
 export class TripCounts {
   private readonly trips = new Map<Operation, Bound | undefined>();

@@ -17,7 +17,7 @@ export function useOfVariable(op: Operation, handle: Value): Use | undefined {
   return tf.VarIsInitializedOp.is(op) || (tf.DestroyResourceOp.is(op) && makesVariable(handle.op)) ? undefined : OPAQUE;
 }
 
-export function makesVariable(op: Operation | undefined): boolean {
+function makesVariable(op: Operation | undefined): boolean {
   return tf.VarHandleOp.is(op) || tf.MlirLocalVarOp.is(op);
 }
 
