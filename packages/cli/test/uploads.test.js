@@ -26,7 +26,7 @@ afterAll(() => box.remove());
 
 async function expectSameAsLocal(name, body, submission) {
   const job = await client.finished((await client.submit(await body, submission)).id);
-  expect(job.diagnostics).toEqual([]);
+  expect(job.diagnostics.map(({ code }) => code)).toEqual(name === "versions" ? ["model-version"] : []);
   const output = await (await fetch(`${url}/v1/jobs/${job.id}/output`)).text();
   expect(output).toBe(readFileSync(box.at(`local/${name}.mlir`), "utf8"));
   return job;

@@ -25,7 +25,7 @@ import {
 import { resourceOf, stringType } from "./tf/types.ts";
 
 const PREFIX = "tf_saved_model.";
-const SEMANTICS = "tf_saved_model.semantics";
+export const SEMANTICS = "tf_saved_model.semantics";
 const UNDER_CONSTRUCTION = "tf_saved_model.under_construction";
 export const EXPORTED_NAMES = "tf_saved_model.exported_names";
 const INITIALIZER_TYPE = "tf_saved_model.initializer_type";

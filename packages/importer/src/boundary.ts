@@ -13,11 +13,12 @@ export interface BoundaryOptions {
   readonly outputs?: readonly string[];
 }
 
-export interface Boundary extends SignatureDef {
+interface Boundary extends SignatureDef {
   /** Whether it is not the model's own, so that inputs which are no longer needed are left out. */
   readonly isCut: boolean;
 }
 
+export const DEFAULT_SIGNATURE = "serving_default";
 const MAX_LISTED = 12;
 
 /** `node:index`. */
@@ -82,21 +83,21 @@ export function boundaryOf(
 function ownBoundary({ graph, signatures }: Model, name: string | undefined, hasOutputs: boolean): SignatureDef {
   if (signatures) {
     const chosen =
-      signatures.get(name ?? "serving_default") ??
+      signatures.get(name ?? DEFAULT_SIGNATURE) ??
       (name === undefined && signatures.size === 1 ? [...signatures.values()][0] : undefined);
     if (chosen) return chosen;
     if (name !== undefined || !hasOutputs) {
       const remedy = signatures.size
         ? `Pass --signature with one of: ${[...signatures.keys()].sort().join(", ")}.`
         : "Save the model with `signatures=`, or name its tensors with --inputs and --outputs.";
-      refuse("no-entry", "input", `the model has no signature '${name ?? "serving_default"}'`, remedy);
+      refuse("no-entry", "input", `the model has no signature '${name ?? DEFAULT_SIGNATURE}'`, remedy);
     }
   }
   return graphBoundary(graph);
 }
 
 /** A bare graph's inputs are its placeholders, and its outputs the values that nothing uses. */
-export function graphBoundary(graph: GraphDef): SignatureDef {
+function graphBoundary(graph: GraphDef): SignatureDef {
   const nodes = [...graph.nodes.values()];
   const used = new Set(nodes.flatMap(({ inputs, controls }) => [...inputs.map(producerOf), ...controls]));
   const isLeftOver = ({ op, inputs }: Node): boolean => {

@@ -1,7 +1,5 @@
 import { type Diagnostic, DiagnosticError, type Fault, type Location, UNKNOWN_LOCATION } from "@passmill/ir";
 
-export const EXPORT_AGAIN = "Copy or export the model again.";
-
 export function nodeLocation(name: string): Location {
   return { kind: "name", name };
 }
@@ -12,7 +10,7 @@ export function refuse(code: string, fault: Fault, message: string, remedy: stri
 }
 
 export function corrupt(message: string, node?: string): never {
-  return refuse("corrupt-file", "input", message, EXPORT_AGAIN, node);
+  return refuse("corrupt-file", "input", message, "Copy or export the model again.", node);
 }
 
 /** Where an import that only looks for blockers collects its own. Undefined in one that ends at the first. */

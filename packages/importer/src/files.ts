@@ -32,7 +32,13 @@ export class ModelFiles {
   }
 
   has(name: string): boolean {
-    return statSync(join(this.path, name), { throwIfNoEntry: false })?.isFile() ?? false;
+    try {
+      return statSync(join(this.path, name), { throwIfNoEntry: false })?.isFile() ?? false;
+    } catch (error) {
+      // A file stands where the path has a folder.
+      if (error instanceof Error && "code" in error && error.code === "ENOTDIR") return false;
+      throw error;
+    }
   }
 
   list(): string[] {

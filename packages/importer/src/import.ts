@@ -2,7 +2,6 @@
 
 import { func, tf, tf_saved_model } from "@passmill/dialects";
 import {
-  type Attribute,
   arrayAttr,
   Block,
   createModule,
@@ -10,29 +9,28 @@ import {
   type DictionaryAttr,
   dictionaryAttr,
   functionType,
-  meetTypes,
   Operation,
   Region,
   Rewriter,
   stringAttr,
   symbolAttr,
-  type TensorType,
   type Type,
   tensorType,
   typesOf,
   UNIT,
   type Value,
 } from "@passmill/ir";
-import { type BoundaryOptions, boundaryOf, isPlaceholder, tensorName } from "./boundary.ts";
+import { type BoundaryOptions, boundaryOf, DEFAULT_SIGNATURE, isPlaceholder, tensorName } from "./boundary.ts";
 import { corrupt, type Findings, goingOn, nodeLocation, refuse } from "./errors.ts";
 import { buildBody } from "./graph/body.ts";
 import { declareFunctions } from "./graph/functions.ts";
-import { type Node, producerOf } from "./graph/graph-def.ts";
+import { producerOf } from "./graph/graph-def.ts";
 import { reachedInOrder } from "./graph/order.ts";
 import { isReferenceVariable, isVariable } from "./graph/references.ts";
 import { Templates } from "./graph/templates.ts";
 import type { Model, Port } from "./model.ts";
 import { constantTables } from "./tables.ts";
+import { variablesAmong } from "./variables.ts";
 
 /** On an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
 const TENSOR = "passmill.tensor";
@@ -50,11 +48,11 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
   const outputs = boundary.outputs.map(({ tensor }) => tensor);
   const fed = new Set(boundary.inputs.map(({ tensor }) => tensor));
   const needed = new Set<string>();
-  const reached = reachedInOrder(
-    graph.nodes,
-    outputs,
-    (input) => fed.has(tensorName(input)) && needed.add(tensorName(input)).size > 0,
-  );
+  const reached = reachedInOrder(graph.nodes, outputs, (input) => {
+    const isFed = fed.has(tensorName(input));
+    if (isFed) needed.add(tensorName(input));
+    return isFed;
+  });
   const standIns = reached.filter(isPlaceholder).map((node): Port => {
     const { name } = node;
     const remedy = `Pass --inputs ${name}:0, or give it a value with --bind ${name}=VALUE.`;
@@ -64,20 +62,14 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
   });
 
   const module = createModule();
-  module.setAttribute("tf_saved_model.semantics", UNIT);
+  module.setAttribute(tf_saved_model.SEMANTICS, UNIT);
   const block = new Block();
   const given = new Map<string, Value>();
   const arg_attrs: DictionaryAttr[] = [];
   const named = new Set(options.feeds?.flatMap(({ name }) => [name, tensorName(name)]));
   for (const port of [...boundary.inputs, ...standIns]) {
-    if (
-      boundary.isCut &&
-      !standIns.includes(port) &&
-      !needed.has(port.tensor) &&
-      !named.has(port.name) &&
-      !named.has(port.tensor)
-    )
-      continue;
+    const isWanted = needed.has(port.tensor) || named.has(port.name) || named.has(port.tensor);
+    if (boundary.isCut && !isWanted && !standIns.includes(port)) continue;
     const node = graph.nodes.get(producerOf(port.tensor)) ?? corrupt(`the input '${port.tensor}' names no node`);
     const type = templates.of(node).types[Number(port.tensor.split(":")[1])];
     if (type?.kind !== "tensor")
@@ -99,9 +91,8 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
   const entryName = freeName("main");
   const references = new Map<Value, Type>();
   const rewriter = new Rewriter().atEnd(module.body);
-  const variables = [...variablesAmong(model, reached, findings)];
   for (const { key, aliases, type, value } of [
-    ...variables.map(([key, aliases]) => ({ key, aliases, ...savedVariable(model, aliases) })),
+    ...variablesAmong(model, reached, findings),
     ...[...tables].map(([node, value]) => ({ key: node.name, aliases: [node], type: value.type, value })),
   ]) {
     const [node] = aliases;
@@ -109,7 +100,7 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
     rewriter.location = nodeLocation(node.name);
     rewriter.create(tf_saved_model.global_tensor, { sym_name, type, value, is_mutable: true });
     const handle = block.addArgument(tensorType([], tf.resourceOf(type)));
-    arg_attrs.push(dictionaryAttr([["tf_saved_model.bound_input", symbolAttr(sym_name)]]));
+    arg_attrs.push(dictionaryAttr([[tf_saved_model.BOUND_INPUT, symbolAttr(sym_name)]]));
     for (const { name } of aliases) given.set(tensorName(name), handle);
     if (isReferenceVariable(node.op)) references.set(handle, type.element);
   }
@@ -132,8 +123,8 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
     res_attrs: boundary.outputs.map(pathOf),
   });
   const exported = attributes.with(
-    "tf_saved_model.exported_names",
-    arrayAttr([stringAttr(options.signature ?? "serving_default")]),
+    tf_saved_model.EXPORTED_NAMES,
+    arrayAttr([stringAttr(options.signature ?? DEFAULT_SIGNATURE)]),
   );
   const entry = new Operation(func.func, [], [], exported, module.location, [new Region()]);
   const bodies = [
@@ -145,45 +136,5 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
 }
 
 function pathOf({ name }: Port): DictionaryAttr {
-  return dictionaryAttr([["tf_saved_model.index_path", arrayAttr([stringAttr(name)])]]);
-}
-
-/** The variables that `reached` uses, by their shared names, each with its nodes. */
-function variablesAmong(
-  { graph, initializers }: Model,
-  reached: readonly Node[],
-  findings: Findings,
-): Map<string, Node[]> {
-  const keyOf = (node: Node): string => {
-    const [container, name] = ["container", "shared_name"]
-      .map((key) => graph.attribute(node, key))
-      .map((it) => (it?.kind === "string" ? it.value : ""));
-    return (container && `${container}/`) + (name && name !== tf.ANONYMOUS_NAME ? name : node.name);
-  };
-  const variables = new Map<string, Node[]>();
-  for (const node of reached.filter(isVariable)) {
-    const key = keyOf(node);
-    variables.set(key, [...(variables.get(key) ?? []), node]);
-  }
-  for (const node of reachedInOrder(graph.nodes, initializers, () => false)) {
-    if (!isVariable(node) || !variables.has(keyOf(node))) continue;
-    const message = "the model's initializer may change a variable after it is restored";
-    const remedy = "Run the initializer, and save the model again without it.";
-    goingOn(findings, () => refuse("initializer", "unsupported", message, remedy, node.name));
-  }
-  return variables;
-}
-
-function savedVariable(model: Model, aliases: readonly Node[]): { type: TensorType; value: Attribute | undefined } {
-  const [node] = aliases;
-  const dtype = model.graph.attribute(node, "dtype");
-  if (dtype?.kind !== "type") corrupt("a variable has no data type", node.name);
-  const declared = tensorType(model.graph.shapeAttribute(node), dtype.value);
-  const value = aliases.map(({ name }) => model.savedValue(name)).find(Boolean);
-  const type = value && "type" in value && value.type?.kind === "tensor" ? value.type : declared;
-  // Old reference variables spell an unknown shape as a scalar's.
-  if (!meetTypes(type, declared) && !(node.op === "Variable" && type.element === declared.element)) {
-    corrupt(`the variable is a ${declared.text}, but its saved value is a ${type.text}`, node.name);
-  }
-  return { type, value };
+  return dictionaryAttr([[tf_saved_model.INDEX_PATH, arrayAttr([stringAttr(name)])]]);
 }

@@ -1,13 +1,15 @@
 /** A model as its files describe it: a graph, its signatures, and where its variables' values are. */
 
-import type { Attribute, Shape } from "@passmill/ir";
+import { extname } from "node:path";
+import type { Attribute, ByteSource, Diagnostic, Shape } from "@passmill/ir";
 import { Checkpoint } from "./checkpoint/checkpoint.ts";
 import { corrupt, refuse } from "./errors.ts";
 import { ITSELF, type ModelFiles } from "./files.ts";
-import { GraphDef } from "./graph/graph-def.ts";
+import { GraphDef, type Node } from "./graph/graph-def.ts";
 import { readShape } from "./proto/dtypes.ts";
 import { type Span, Wire } from "./proto/wire.ts";
 import { restoredVariables, type SavedAs } from "./restore.ts";
+import { chooseVersion } from "./versions.ts";
 
 export interface Port {
   /** Its name in the signature. */
@@ -30,58 +32,42 @@ export interface Model {
   readonly tags?: readonly string[];
   /** The nodes that TensorFlow runs after it has restored the variables. */
   readonly initializers: readonly string[];
+  /** What the user should know of how it was opened. */
+  readonly notes: readonly Diagnostic[];
   /** The saved value of a variable's node. */
-  savedValue(node: string): Attribute | undefined;
+  savedValue(node: Node): Attribute | undefined;
 }
 
-export type TextFormat = typeof import("./proto/text-format.ts");
-
-export interface OpenOptions {
+interface OpenOptions {
   /** Default `serve`, or the only graph. */
   readonly tags?: readonly string[];
   /** Whether weights are checked against their checksums. Of the threads that share a job, one does. */
   readonly verify: boolean;
-  /** Needed for `.pbtxt`. */
-  readonly textFormat?: TextFormat;
 }
 
-const MODEL_FILES = ["saved_model.pb", "saved_model.pbtxt"];
 const INIT_SIGNATURE = "__saved_model_init_op";
 const INIT_COLLECTIONS = ["saved_model_main_op", "legacy_init_op"];
 
-/** A folder's `saved_model.pb` or `.pbtxt`: its own, or else that of its highest numbered version. */
-export function savedModelFile(files: ModelFiles): string {
-  const versions = files
-    .list()
-    .filter((name) => /^\d+$/.test(name))
-    .sort((a, b) => Number(b) - Number(a));
-  const candidates = ["", ...versions.map((version) => `${version}/`)].flatMap((folder) =>
-    MODEL_FILES.map((name) => folder + name),
-  );
-  return (
-    candidates.find((name) => files.has(name)) ??
-    refuse(
-      "missing-file",
-      "input",
-      "the folder has no saved_model.pb",
-      "Pass the folder that tf.saved_model.save wrote.",
-    )
-  );
+/** Opens a SavedModel folder or a GraphDef file. Throws a DiagnosticError. */
+export async function openModel(files: ModelFiles, options: OpenOptions): Promise<Model> {
+  return files.isFolder ? openSavedModel(files, options) : openGraphDef(files);
 }
 
-function wireOf(
+/** A file's message in binary form. Weights can stay in the file only if that is its own form. */
+async function readMessage(
   files: ModelFiles,
   name: string,
   message: "SavedModel" | "GraphDef",
-  textFormat: TextFormat | undefined,
-): Wire {
+): Promise<[Wire, weights: ByteSource | undefined]> {
   const [bytes, label] = [files.readAll(name), files.labelOf(name)];
   if (!bytes.length) corrupt(`${label} is empty`);
-  return new Wire(textFormat ? textFormat.binaryFromText(bytes, message, label) : bytes, label);
+  if (extname(label).toLowerCase() !== ".pbtxt") return [new Wire(bytes, label), files.open(name)];
+  const { binaryFromText } = await import("./proto/text-format.ts");
+  return [new Wire(binaryFromText(bytes, message, label), label), undefined];
 }
 
-export function openGraphDef(files: ModelFiles, { textFormat }: OpenOptions): Model {
-  const wire = wireOf(files, ITSELF, "GraphDef", textFormat);
+async function openGraphDef(files: ModelFiles): Promise<Model> {
+  const [wire, weights] = await readMessage(files, ITSELF, "GraphDef");
   // A SavedModel starts with its schema's version, as field 1, where a GraphDef has nodes.
   if (wire.buffer[0] === 0x08) {
     refuse(
@@ -91,17 +77,17 @@ export function openGraphDef(files: ModelFiles, { textFormat }: OpenOptions): Mo
       "For a SavedModel, pass its folder.",
     );
   }
-  const graph = new GraphDef(wire, wire.whole, textFormat ? undefined : files.open(ITSELF));
+  const graph = new GraphDef(wire, wire.whole, weights);
   if (!graph.nodes.size) corrupt(`${wire.label} has no nodes, so it is not a GraphDef`);
-  return { graph, signatures: undefined, initializers: [], savedValue: () => undefined };
+  return { graph, signatures: undefined, initializers: [], notes: [], savedValue: () => undefined };
 }
 
-export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: OpenOptions): Model {
-  const name = savedModelFile(files);
-  const wire = wireOf(files, name, "SavedModel", textFormat);
+async function openSavedModel(files: ModelFiles, { tags, verify }: OpenOptions): Promise<Model> {
+  const { name, notes } = chooseVersion(files);
+  const [wire, weights] = await readMessage(files, name, "SavedModel");
   const [meta, allTags] = chooseMetaGraph(wire, tags);
   let opList: Map<string, Span> | undefined;
-  const graph = new GraphDef(wire, wire.at(meta, 2), textFormat ? undefined : files.open(name), () => {
+  const graph = new GraphDef(wire, wire.at(meta, 2), weights, () => {
     opList ??= new Map(wire.spans(wire.at(wire.at(meta, 1), 2), 1).map((op) => [wire.textOf(wire.at(op, 1)), op]));
     return opList;
   });
@@ -123,16 +109,16 @@ export function openSavedModel(files: ModelFiles, { tags, verify, textFormat }: 
   signatures.delete(INIT_SIGNATURE);
 
   const restoreOp = wire.textOf(wire.at(wire.at(meta, 3), 3));
-  let restored: Map<string, SavedAs> | undefined;
+  let restored: Map<Node, SavedAs> | undefined;
   let checkpoint: Checkpoint | undefined;
-  const savedValue = (node: string): Attribute | undefined => {
+  const savedValue = (node: Node): Attribute | undefined => {
     restored ??= restoreOp ? restoredVariables(graph, restoreOp) : new Map();
     const saved = restored.get(node);
     if (!saved) return undefined;
     checkpoint ??= new Checkpoint(files, name.replace(/saved_model\.\w+$/, "variables/variables"), verify);
     return checkpoint.read(saved.key, saved.slice);
   };
-  return { graph, signatures, tags: allTags, initializers, savedValue };
+  return { graph, signatures, tags: allTags, initializers, notes, savedValue };
 }
 
 function chooseMetaGraph(wire: Wire, tags: readonly string[] | undefined): [Span, tags: string[]] {

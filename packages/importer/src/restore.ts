@@ -4,68 +4,34 @@
  */
 
 import { parseSlice, type Slice } from "./checkpoint/slices.ts";
-import { type GraphDef, type Node, producerOf } from "./graph/graph-def.ts";
-import { reachedInOrder } from "./graph/order.ts";
+import type { GraphDef, Node } from "./graph/graph-def.ts";
+import { trace } from "./graph/trace.ts";
 
 export interface SavedAs {
   readonly key: string;
   readonly slice: Slice | undefined;
 }
 
-const MAX_CALL_DEPTH = 16;
-
-/** By the name of the variable's node. */
-export function restoredVariables(graph: GraphDef, restoreOp: string): Map<string, SavedAs> {
-  const found = new Map<string, SavedAs>();
+export function restoredVariables(graph: GraphDef, restoreOp: string): Map<Node, SavedAs> {
+  const found = new Map<Node, SavedAs>();
   const lists = new Map<Node, readonly string[]>();
-
-  /** `outer` gives the top-level node that an argument of this function is. */
-  const visit = (
-    nodes: ReadonlyMap<string, Node>,
-    run: Iterable<Node>,
-    outer: (name: string) => string,
-    depth: number,
-  ): void => {
-    const source = (input: string): string => {
-      let current = input;
-      for (let hops = 0, node = nodes.get(producerOf(current)); node?.op === "Identity" && hops < nodes.size; hops++) {
-        current = node.inputs[0] ?? "";
-        node = nodes.get(producerOf(current));
-      }
-      return current;
-    };
-    const stringAt = (input: string | undefined, index: number): string | undefined => {
-      const node = nodes.get(producerOf(source(input ?? "")));
-      if (node?.op !== "Const") return undefined;
-      if (!lists.has(node)) {
-        const value = graph.attribute(node, "value");
-        lists.set(node, value?.kind === "dense-strings" ? value.values : []);
-      }
-      const list = lists.get(node) ?? [];
-      return list[list.length === 1 ? 0 : index];
-    };
-    for (const node of run) {
-      if ((node.op === "AssignVariableOp" || node.op === "Assign") && node.inputs.length === 2) {
-        const value = source(node.inputs[1]);
-        const restore = nodes.get(producerOf(value));
-        const index = Number(/:(\d+)$/.exec(value)?.[1] ?? 0);
-        const [key, slice] = restore?.op === "RestoreV2" ? [1, 2].map((i) => stringAt(restore.inputs[i], index)) : [];
-        if (key !== undefined)
-          found.set(outer(producerOf(source(node.inputs[0]))), { key, slice: slice ? parseSlice(slice) : undefined });
-      } else if (node.op.endsWith("PartitionedCall") && depth < MAX_CALL_DEPTH) {
-        for (const callee of graph.referencesOf(node).map((name) => graph.function(name))) {
-          const passed = new Map(callee.signature.inputs.map(({ name }, i) => [name, node.inputs[i] ?? ""]));
-          const body = graph.body(callee).nodes;
-          visit(body, body.values(), (name) => outer(producerOf(source(passed.get(name) ?? ""))), depth + 1);
-        }
-      }
+  const stringAt = (node: Node | undefined, index: number): string | undefined => {
+    if (node?.op !== "Const") return undefined;
+    let list = lists.get(node);
+    if (!list) {
+      const value = graph.attribute(node, "value");
+      list = value?.kind === "dense-strings" ? value.values : [];
+      lists.set(node, list);
     }
+    return list[list.length === 1 ? 0 : index];
   };
-  visit(
-    graph.nodes,
-    reachedInOrder(graph.nodes, [restoreOp], () => false),
-    (name) => name,
-    0,
-  );
+  trace(graph, [restoreOp], ({ op, inputs }, originOf) => {
+    if ((op !== "AssignVariableOp" && op !== "Assign") || inputs.length !== 2) return;
+    const [variable, value] = [originOf(inputs[0]), originOf(inputs[1])];
+    if (!variable || value?.node.op !== "RestoreV2") return;
+    const index = Number(/:(\d+)$/.exec(value.tensor)?.[1] ?? 0);
+    const [key, slice] = [1, 2].map((i) => stringAt(value.originOf(value.node.inputs[i])?.node, index));
+    if (key !== undefined) found.set(variable.node, { key, slice: slice ? parseSlice(slice) : undefined });
+  });
   return found;
 }

@@ -4,21 +4,21 @@
  */
 
 import { type DenseAttr, denseFromBytes, denseOf, f32, i32, i64, tensorType } from "@passmill/ir";
-import { type GraphDef, type Node, producerOf } from "./graph/graph-def.ts";
-import { reachedInOrder } from "./graph/order.ts";
+import type { Node } from "./graph/graph-def.ts";
+import { trace } from "./graph/trace.ts";
 import type { Model } from "./model.ts";
 
 const FILLS = /^(LookupTableImportV2|InitializeTableV2)$/;
-const CALLS = /^(Stateful)?PartitionedCall$/;
-const MAX_CALL_DEPTH = 4;
 
 /** What the tables among `reached` hold. The others are left for legalization to refuse. */
 export function constantTables({ graph, initializers }: Model, reached: readonly Node[]): Map<Node, DenseAttr> {
   const tables = new Map<Node, DenseAttr>();
   const wanted = reached.filter(({ op }) => op === "HashTableV2");
   if (!wanted.length) return tables;
-  const run = reachedInOrder(graph.nodes, initializers, () => false);
-  const steps = [...stepsOf(graph, run, graph.nodes, new Map(), 0)];
+  const steps: { op: string; sources: (Node | undefined)[] }[] = [];
+  trace(graph, initializers, ({ op, inputs }, originOf) => {
+    steps.push({ op, sources: inputs.map((input) => originOf(input)?.node) });
+  });
   for (const table of wanted) {
     const [use, ...others] = steps.filter(({ sources }) => sources.includes(table));
     if (!use || others.length || !FILLS.test(use.op)) continue;
@@ -27,37 +27,6 @@ export function constantTables({ graph, initializers }: Model, reached: readonly
     if (entries) tables.set(table, entries);
   }
   return tables;
-}
-
-interface Step {
-  readonly op: string;
-  /** The node that each input comes from, through identities and calls. */
-  readonly sources: readonly (Node | undefined)[];
-}
-
-function* stepsOf(
-  graph: GraphDef,
-  run: Iterable<Node>,
-  scope: ReadonlyMap<string, Node>,
-  args: ReadonlyMap<string, Node | undefined>,
-  depth: number,
-): Generator<Step> {
-  const forwarded = new Map(args);
-  const sourceOf = (input: string): Node | undefined =>
-    forwarded.get(producerOf(input)) ?? scope.get(producerOf(input));
-  for (const node of run) {
-    const sources = node.inputs.map(sourceOf);
-    const [callee] = CALLS.test(node.op) && depth < MAX_CALL_DEPTH ? graph.referencesOf(node) : [];
-    if (node.op === "Identity") forwarded.set(node.name, sources[0]);
-    else if (callee === undefined) yield { op: node.op, sources };
-    else {
-      const definition = graph.function(callee);
-      const { nodes } = graph.body(definition);
-      const passed = new Map(definition.signature.inputs.map(({ name }, i) => [name, sources[i]]));
-      const inner = reachedInOrder(nodes, [...nodes.keys()], (input) => passed.has(input));
-      yield* stepsOf(graph, inner, nodes, passed, depth + 1);
-    }
-  }
 }
 
 function entriesOf(keys: DenseAttr, values: DenseAttr): DenseAttr | undefined {

@@ -2,7 +2,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BinaryReader } from "@bufbuild/protobuf/wire";
-import { DiagnosticError, printToString, verify } from "@passmill/ir";
+import { DiagnosticError, printToString, renderDiagnostic, verify } from "@passmill/ir";
 import fc from "fast-check";
 import { compress } from "snappyjs";
 import { afterAll, describe, expect, test } from "vitest";
@@ -92,9 +92,39 @@ describe("a SavedModel", () => {
   });
 });
 
+describe("a folder of numbered versions", () => {
+  async function open(entries) {
+    const path = join(folder, `versions ${count++}`);
+    for (const [name, model] of Object.entries(entries))
+      cpSync(join(models, model), join(path, name), { recursive: true });
+    const files = new ModelFiles(path, path);
+    const { graph, notes } = await openModel(files, { verify: false }).finally(() => files.close());
+    return { taken: graph.wire.label, notes: notes.map((note) => renderDiagnostic(note)) };
+  }
+
+  test("gives the highest, and says so and how to name another", async () => {
+    const { taken, notes } = await open({ 9: "counter", 10: "sharded", 2: "counter" });
+    expect(taken).toBe("10/saved_model.pb");
+    expect(notes).toEqual([expect.stringMatching(/^note: .*3 numbered versions.*highest, 10,.*\n.*add \/9 /)]);
+  });
+
+  test("has no note where other numbered entries are files, or hold no model", async () => {
+    const entries = { 0: "counter", 2: "counter/variables", 3: "counter/saved_model.pb" };
+    expect(await open(entries)).toEqual({ taken: "0/saved_model.pb", notes: [] });
+  });
+
+  test("gives way to a model in the folder itself", async () => {
+    expect(await open({ ".": "counter", 1: "sharded", 2: "sharded" })).toEqual({ taken: "saved_model.pb", notes: [] });
+  });
+});
+
 describe("a damaged model", () => {
   const DATA = "variables/variables.data-00000-of-00001";
   const INDEX = "variables/variables.index";
+  const replaceWithFile = (path) => {
+    rmSync(path, { recursive: true });
+    writeFileSync(path, "");
+  };
   const flip = (at) => (path) => {
     const bytes = readFileSync(path);
     bytes[at] ^= 1;
@@ -106,6 +136,7 @@ describe("a damaged model", () => {
     [DATA, (path) => truncateSync(path, 100), "is cut short"],
     [DATA, flip(100), "does not match its checksum"],
     [DATA, (path) => writeFileSync(path, "version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer"],
+    ["variables", replaceWithFile, `has no file ${INDEX}`],
     [INDEX, flip(20), "does not match its checksum"],
     [INDEX, (path) => truncateSync(path, 60), "is cut short"],
     ["saved_model.pb", (path) => truncateSync(path, 5000), "is cut short or corrupt"],

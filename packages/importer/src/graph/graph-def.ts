@@ -137,7 +137,8 @@ export class GraphDef {
       at = wire.end;
       if (!span) continue;
       const node = this.readNode(span, nodes.size);
-      if (node.index === nodes.set(node.name, node).size) corrupt("two nodes have one name", node.name);
+      nodes.set(node.name, node);
+      if (nodes.size === node.index) corrupt("two nodes have one name", node.name);
     }
     return nodes;
   }

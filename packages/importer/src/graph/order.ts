@@ -15,7 +15,7 @@ export function isNextIteration({ op }: Node): boolean {
 export function reachedInOrder(
   nodes: ReadonlyMap<string, Node>,
   roots: readonly string[],
-  isGiven: (input: string) => boolean,
+  isGiven: (input: string) => boolean = () => false,
 ): Node[] {
   const find = (input: string, user?: Node): Node =>
     nodes.get(producerOf(input)) ?? corrupt(`the input '${input}' names no node`, user?.name);

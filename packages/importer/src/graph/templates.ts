@@ -32,7 +32,6 @@ export interface Template {
   readonly outputs: ReadonlyMap<string, number>;
   /** Which inputs take a TensorFlow 1 reference. Undefined if the op's signature is not known. */
   readonly references: readonly boolean[] | undefined;
-  readonly isStateful: boolean;
 }
 
 /** Longer attributes hold constants, which seldom repeat. */
@@ -105,7 +104,6 @@ export class Templates {
       types,
       outputs,
       references,
-      isStateful: signature.isStateful,
     };
   }
 
@@ -116,10 +114,11 @@ export class Templates {
       return opNamed("tf.LegacyCall");
     }
     const [, stateless, flow] = CONTROL_FLOW.exec(op) ?? [];
-    if (!flow) return definitionFor(op);
-    values.set("is_stateless", boolAttr(stateless !== undefined));
-    values.delete("output_shapes");
-    if (flow === "While") values.set("shape_invariant", UNIT);
+    if (flow) {
+      values.set("is_stateless", boolAttr(stateless !== undefined));
+      values.delete("output_shapes");
+      if (flow === "While") values.set("shape_invariant", UNIT);
+    }
     return definitionFor(op);
   }
 }
@@ -158,6 +157,5 @@ function guess({ op }: Node, values: ReadonlyMap<string, Attribute>): Template {
     types: new Array<Type>(results === "variadic" ? 1 : results).fill(guessed),
     outputs: new Map(resultNames.map((name, i) => [name, i])),
     references: undefined,
-    isStateful: true,
   };
 }

@@ -241,7 +241,7 @@ class Job {
       result = packResult(files);
     }
     const parts = shares.flatMap((share) => share.journal ?? []);
-    const diagnostics = inReadingOrder(shares.flatMap((share) => share.diagnostics));
+    const diagnostics = inReadingOrder([...this.input.notes, ...shares.flatMap((share) => share.diagnostics)]);
     return {
       succeeded,
       diagnostics: diagnostics.map((diagnostic) => this.input.explain(diagnostic)),

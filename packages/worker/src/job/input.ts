@@ -24,6 +24,8 @@ export function isGraphFile({ isFolder, label }: ModelFiles): boolean {
 
 export class Input {
   readonly files: ModelFiles;
+  /** What the user should know of how it was opened. */
+  notes: readonly Diagnostic[] = [];
   private source: Source | undefined;
   /** Set for a SavedModel or a GraphDef. */
   private importGraph: ((findings?: Diagnostic[]) => [Operation, DeferredBody[]]) | undefined;
@@ -40,6 +42,7 @@ export class Input {
     const { importModel, openModel } = await import("@passmill/importer");
     try {
       const model = await openModel(files, { tags: tags === undefined ? undefined : splitList(tags), verify });
+      this.notes = model.notes;
       const feeds = [
         ...parseInputs(inputs).map(({ name, shape }) => ({ name, hasShape: shape !== undefined })),
         ...parseBindings(bind).map(({ name }) => ({ name, hasShape: false })),

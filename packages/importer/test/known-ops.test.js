@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { importedAs } from "../src/spellings.ts";
+import { importedAs } from "../src/known-ops.ts";
 
 test.each([
   ["BatchMatrixInverse", "tf.MatrixInverse"],
