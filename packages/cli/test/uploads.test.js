@@ -15,6 +15,7 @@ beforeAll(async () => {
   box = new Sandbox();
   box.write({ ...savedModel("zoo/saved/"), "zoo/frozen.pb": graphDef(), "zoo/text.pbtxt": TEXT_GRAPH });
   box.write({ ...savedModel("zoo/versions/1/", { seed: 1 }), ...savedModel("zoo/versions/2/", { seed: 2 }) });
+  box.write({ "zoo/versions/3": "not a folder" });
   const started = await Promise.all([
     box.serve("--max-upload", `${MAX_UPLOAD}`),
     box.run(["compile", "zoo", "-o", "local"]),

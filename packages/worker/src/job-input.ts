@@ -23,7 +23,8 @@ export const SAVED_MODEL_PART = /^(\d+\/)?(saved_model\.pb(txt)?|variables\/vari
 
 function partsOf(folder: string): string[] {
   const inside = (prefix: string): string[] => {
-    const isFolder = statSync(join(folder, prefix), { throwIfNoEntry: false })?.isDirectory();
+    // `resolve` drops the trailing slash, with which `statSync` would throw on a file.
+    const isFolder = statSync(resolve(folder, prefix), { throwIfNoEntry: false })?.isDirectory();
     const paths = isFolder ? readdirSync(join(folder, prefix)).map((name) => prefix + name) : [];
     return paths.flatMap((path) => (/^(\d+|(\d+\/)?variables)$/.test(path) ? inside(`${path}/`) : path));
   };
