@@ -1,4 +1,4 @@
-import { parseModule, Source } from "@passmill/ir";
+import { parseModule } from "@passmill/ir";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Effects, summarizeEffects } from "../src/analysis/effects.ts";
@@ -12,7 +12,7 @@ const variable = (name) => `"tf.VarHandleOp"() {shared_name = "${name}"} : () ->
 
 /** The analysis of @main, its top-level ops, and the values that it returns. */
 function analyse(text) {
-  const program = new Program(parseModule(Source.fromText(text, "test.mlir"), {}));
+  const program = new Program(parseModule(text));
   const main = program.symbols.function("main");
   const effects = new Effects(main, summarizeEffects(program));
   return { effects, aliases: effects.aliases, ops: main.body.ops(), returned: main.body.terminator.operands };

@@ -1,17 +1,15 @@
 // Each fixtures/**/NAME.mlir starts with `// pipeline: ...`, and may hold several cases between `// -----` lines.
 // What it gives, diagnostics included, is NAME.out.mlir. `npx vitest run fixtures -u` rewrites those: read the diff.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { printToString, renderDiagnostic, Source } from "@passmill/ir";
 import { expect, test } from "vitest";
 import { pipelineOf, transform } from "../src/index.ts";
+import { FIXTURE_ROOT, FIXTURES } from "./fixture-files.js";
 
-const root = join(import.meta.dirname, "fixtures");
-const names = readdirSync(root, { recursive: true }).filter((name) => /(?<!\.out)\.mlir$/.test(name));
-
-test.each(names.sort())("%s", async (name) => {
-  const text = readFileSync(join(root, name), "utf8");
+test.each(FIXTURES)("%s", async (name) => {
+  const text = readFileSync(join(FIXTURE_ROOT, name), "utf8");
   const steps = pipelineOf(/^\/\/ pipeline:(.*)/.exec(text)[1]);
   const outputs = [...Source.parts(text, basename(name))].map((source) => {
     const { module, diagnostics } = transform(source, steps, { verifyEach: true, allowUnregistered: true });
@@ -19,5 +17,7 @@ test.each(names.sort())("%s", async (name) => {
     const said = diagnostics.map((it) => `${renderDiagnostic({ ...it, excerpt: undefined }).replace(/^/gm, "// ")}\n`);
     return said.join("") + (module ? printToString(module) : "");
   });
-  await expect(outputs.join("// -----\n")).toMatchFileSnapshot(join(root, name.replace(/\.mlir$/, ".out.mlir")));
+  await expect(outputs.join("// -----\n")).toMatchFileSnapshot(
+    join(FIXTURE_ROOT, name.replace(/\.mlir$/, ".out.mlir")),
+  );
 });

@@ -1,6 +1,6 @@
 // Breaks the types of small valid modules, and compiles what still parses.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   DiagnosticError,
@@ -8,7 +8,6 @@ import {
   hasBody,
   isPublic,
   parseModule,
-  Source,
   symbolName,
   Trait,
   typeAttr,
@@ -19,14 +18,11 @@ import {
 import fc from "fast-check";
 import { compilePipeline, Program, runPipeline } from "../src/index.ts";
 import { leftInvalid } from "../src/manager/pass-manager.ts";
+import { FIXTURE_ROOT, FIXTURES } from "./fixture-files.js";
 
-const root = join(import.meta.dirname, "fixtures");
-
-export const MODULES = readdirSync(root, { recursive: true })
-  .filter((name) => /(?<!\.out)\.mlir$/.test(name))
-  .sort()
-  .flatMap((name) => readFileSync(join(root, name), "utf8").split("// -----"))
-  .filter((text) => text.includes('"tf.'));
+export const MODULES = FIXTURES.flatMap((name) =>
+  readFileSync(join(FIXTURE_ROOT, name), "utf8").split("// -----"),
+).filter((text) => text.includes('"tf.'));
 
 const TYPES = [
   ...[
@@ -74,7 +70,7 @@ function mutate(module, { kind, where, what }) {
 export function compileMutated(text, change) {
   let module;
   try {
-    module = parseModule(Source.fromText(text, "test.mlir"), { allowUnregistered: true });
+    module = parseModule(text, { allowUnregistered: true });
   } catch (error) {
     if (error instanceof DiagnosticError) return undefined;
     throw error;

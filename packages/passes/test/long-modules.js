@@ -44,6 +44,12 @@ import {
   yields,
 } from "./module-parts.js";
 
+/** The lines that look variables up, and the others. */
+function handlesApart(text) {
+  const all = text.split("\n");
+  return [true, false].map((is) => all.filter((line) => line.includes("VarHandleOp") === is).join("\n"));
+}
+
 /** One block of about `n` ops. */
 export const LONG = {
   arithmetic: (n) => returning(n, add),
@@ -83,19 +89,15 @@ export const LONG = {
   "one variable": (n) => returning(n / 2, (to, from) => update(to, from), `, %r: ${R}`),
   "many variables": (n) => returning(n / 4, ownVariable),
   "variables in a cluster": (n) => {
-    const body = chain(n / 4, ownVariable).split("\n");
-    const [handles, rest] = [true, false].map((is) =>
-      body.filter((it) => it.includes("VarHandleOp") === is).join("\n"),
-    );
+    const [handles, rest] = handlesApart(chain(n / 4, ownVariable));
     return main(`${handles}\n${cluster("%out", rest, last(n / 4))}\nreturn %out : ${F}`);
   },
   "variables in a loop": (n) => {
-    const body = chain(
-      n / 5,
-      (to, from, i) => `${ownVariable(to, from, i)}\n${variable(`${to}q`, `q${i}`)}\n${read(`${to}u`, `${to}q`)}`,
-    ).split("\n");
-    const [handles, rest] = [true, false].map((is) =>
-      body.filter((it) => it.includes("VarHandleOp") === is).join("\n"),
+    const [handles, rest] = handlesApart(
+      chain(
+        n / 5,
+        (to, from, i) => `${ownVariable(to, from, i)}\n${variable(`${to}q`, `q${i}`)}\n${read(`${to}u`, `${to}q`)}`,
+      ),
     );
     return main(`${handles}\n${inLoop("%out", rest, last(n / 5))}\nreturn %out : ${F}`);
   },

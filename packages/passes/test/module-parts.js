@@ -12,11 +12,13 @@ export const TOKEN = "!tf_executor.control";
 
 export const times = (n, line) => Array.from({ length: Math.floor(n) }, (_, i) => line(i));
 export const lines = (n, line) => times(n, line).join("\n");
+export const constant = (name, value, type) =>
+  `%${name} = "tf.Const"() {value = dense<${value}> : ${type}} : () -> ${type}`;
 export const main = (body, type = F, more = "") =>
   `func.func @main(%x: ${F}, %p: ${B}, %n: ${I}${more}) -> (${type}) {
-  %one = "tf.Const"() {value = dense<1> : ${I}} : () -> ${I}
-  %most = "tf.Const"() {value = dense<8> : ${I}} : () -> ${I}
-  %shape = "tf.Const"() {value = dense<4> : ${SHAPE}} : () -> ${SHAPE}
+  ${constant("one", 1, I)}
+  ${constant("most", 8, I)}
+  ${constant("shape", 4, SHAPE)}
   ${body}\n}`;
 const previous = (i, first = "%x") => (i ? `%v${i - 1}` : first);
 export const last = (n) => `%v${Math.floor(n) - 1}`;

@@ -16,7 +16,7 @@ export function run(text, pipeline) {
 export function runOnTeam(text, pipeline, size) {
   const rounds = [];
   const runMember = (member) => {
-    const module = parseModule(Source.fromText(text, "test.mlir"), {});
+    const module = parseModule(text);
     const ownerOf = (fn, place) => (symbolName(fn) === "main" ? 0 : place % size);
     const others = module.body.ops().filter((fn, place) => ownerOf(fn, place) !== member);
     for (const fn of others) fn.regions[0].clear();

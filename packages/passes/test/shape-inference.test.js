@@ -1,19 +1,18 @@
 // Shape inference at scale: deep nests, long chains, and how it batches its calls.
 
-import { editCount, parseModule, Source, signatureOf, verify } from "@passmill/ir";
+import { editCount, parseModule, signatureOf, verify } from "@passmill/ir";
 import { expect, test } from "vitest";
 import { KnownValues } from "../src/analysis/constants.ts";
 import { Program, pipelineOf, runPipeline } from "../src/index.ts";
 import { specialize } from "../src/manager/specialize.ts";
 import { Callees } from "../src/shape-inference/callees.ts";
 import { inferFunction } from "../src/shape-inference/function.ts";
+import { times } from "./module-parts.js";
 
 const ANY = "tensor<*xf32>";
 const INFER = pipelineOf("tf-shape-inference{specialize}");
 const ZERO = '%zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>';
 
-const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
-const parse = (text) => parseModule(Source.fromText(text, "test.mlir"));
 const resultsOf = (program) => signatureOf(program.symbols.function("main")).results.map(({ text }) => text);
 const doubled = (x) => `"tf.ConcatV2"(${x}, ${x}, %zero) : (${ANY}, ${ANY}, tensor<i32>) -> ${ANY}`;
 const START = `%x0 = "tf.Neg"(%a) : (tensor<1x3xf32>) -> ${ANY}`;
@@ -21,7 +20,7 @@ const main = (lines, result) =>
   `func.func @main(%a: tensor<1x3xf32>, %p: tensor<i1>) -> ${ANY} {\n${ZERO}\n${START}\n${lines}\nreturn ${result} : ${ANY}\n}\n`;
 
 function infer(text) {
-  const program = new Program(parse(text));
+  const program = new Program(parseModule(text));
   runPipeline(program, INFER);
   expect([...program.diagnostics, ...verify(program.module)]).toEqual([]);
   return program;
@@ -71,7 +70,7 @@ const negation = (name) =>
 
 /** How many requests each of the entry's yields holds. */
 function batchesOf(text) {
-  const program = new Program(parse(text));
+  const program = new Program(parseModule(text));
   const callees = new Callees(program, true);
   const batches = [];
   specialize(program, function* (fn, key) {
@@ -103,6 +102,6 @@ test("a long chain of calls is inferred, and a second run changes nothing", () =
 test("a value at the end of a long chain of arithmetic is known", () => {
   const step = (i) => `%n${i + 1} = "tf.AddV2"(%n${i}, %n0) : (tensor<i32>, tensor<i32>) -> tensor<i32>`;
   const first = '%n0 = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>';
-  const fn = parse(`func.func @main() {\n${first}\n${times(20_000, step).join("\n")}\nreturn\n}`).body.first;
+  const fn = parseModule(`func.func @main() {\n${first}\n${times(20_000, step).join("\n")}\nreturn\n}`).body.first;
   expect(new KnownValues().ints(fn.body.last.previous.result)).toEqual([20_001]);
 });

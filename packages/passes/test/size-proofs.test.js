@@ -1,11 +1,12 @@
 // Sizes that must agree are proved equal, or the model is refused.
 
-import { Block, f32, parseModule, Rewriter, Source, tensorType } from "@passmill/ir";
+import { Block, f32, parseModule, Rewriter, tensorType } from "@passmill/ir";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compilePipeline, Program, runPipeline } from "../src/index.ts";
 import { Hlo } from "../src/lower/builder.ts";
 import { SizeProver } from "../src/lower/size-proofs.ts";
+import { constant } from "./module-parts.js";
 
 const NUMBERS = {
   add: (a, b) => a + b,
@@ -59,7 +60,6 @@ const M = "tensor<?x?xf32>";
 const I = "tensor<i32>";
 const V = "tensor<2xi32>";
 const LIST = `tensor<!tf_type.variant<${M}>>`;
-const constant = (name, value, type) => `%${name} = "tf.Const"() {value = dense<${value}> : ${type}} : () -> ${type}`;
 
 function errorsOf(lines) {
   const text = `func.func @main(%x: ${M}, %y: ${M}, %p: tensor<i1>) -> ${M} {
@@ -68,7 +68,7 @@ function errorsOf(lines) {
     ${lines}
     return %r : ${M}
   }`;
-  const program = new Program(parseModule(Source.fromText(text, "test.mlir")));
+  const program = new Program(parseModule(text));
   runPipeline(program, compilePipeline({ target: "stablehlo" }), { verifyEach: true });
   return program.diagnostics.map(({ code, message }) => `${code}: ${message.replace(/^.* op /, "")}`);
 }

@@ -1,18 +1,18 @@
 // What a refusal says of an unknown size or value.
 
-import { editCount, parseModule, Source } from "@passmill/ir";
+import { editCount, parseModule } from "@passmill/ir";
 import { expect, test } from "vitest";
 import { Unknowns } from "../src/analysis/unknowns.ts";
+import { constant } from "./module-parts.js";
 import "../src/index.ts";
 
 const PARAMETERS = `%x: tensor<?x?x3xf32> {passmill.name = "x"}, %y: tensor<?xf32> {passmill.name = "y"},
   %n: tensor<i32> {passmill.name = "n"}, %p: tensor<i1>`;
-const constant = (name, value, type) => `%${name} = "tf.Const"() {value = dense<${value}> : ${type}} : () -> ${type}`;
 
 /** The last op's result. */
 function last(lines, others = "") {
   const text = `func.func @main(${PARAMETERS}) {\n${lines}\nreturn\n}\n${others}`;
-  return parseModule(Source.fromText(text, "test.mlir")).body.first.body.last.previous.result;
+  return parseModule(text).body.first.body.last.previous.result;
 }
 
 const TRANSPOSED = `${constant("order", "[1, 0, 2]", "tensor<3xi32>")}

@@ -29,14 +29,14 @@ export function originOf(value: Value, across?: (value: Value) => Value | undefi
 }
 
 /** `originOf`, for many values of one function that does not change: a chain of identities is followed once. */
-export class Origins {
+export class Originals {
   private readonly found = new Map<Value, Value>();
 
   of(value: Value): Value {
     const { op, index } = value;
-    const origin = (op && forwards(op) && this.found.get(op.operands[index])) || originOf(value);
-    this.found.set(value, origin);
-    return origin;
+    const original = (op && forwards(op) && this.found.get(op.operands[index])) || originOf(value);
+    this.found.set(value, original);
+    return original;
   }
 }
 

@@ -63,3 +63,14 @@ export function usedFromOutside(regions: readonly Region[]): Value[] {
 export function isDefinedOutside(value: Value, op: Operation): boolean {
   return !op.contains(ownerOf(value));
 }
+
+/** The values of the op's own block that it, or an op inside it, uses. One may come twice. */
+export function inputsOf(op: Operation): Value[] {
+  const inputs: Value[] = [];
+  const collect = ({ operands }: Operation): void => {
+    for (const operand of operands) if (operand.block === op.block) inputs.push(operand);
+  };
+  collect(op);
+  op.walk(collect);
+  return inputs;
+}

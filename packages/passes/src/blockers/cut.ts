@@ -21,6 +21,7 @@ import {
 } from "@passmill/ir";
 import { MEASURES } from "../analysis/constants.ts";
 import { heldShape } from "../analysis/dependence.ts";
+import { inputsOf } from "../analysis/nesting.ts";
 import { functionalToRegions } from "../control-flow/to-regions.ts";
 import { ENTRY, inputNames, NAME } from "../entry/convention.ts";
 import type { InputSpec } from "../entry/input-specs.ts";
@@ -107,7 +108,7 @@ class Cutter {
     const kept = this.neededBy([...outputs.keys()], isFed);
     if (!blocked.size || !this.keepsTheModel(kept)) return undefined;
 
-    const used = new Set([...kept].flatMap((op) => valuesUsedBy(op)));
+    const used = new Set([...kept].flatMap(inputsOf));
     const inputs: InputSpec[] = [];
     for (const value of this.ops.flatMap(({ results }) => results).filter((it) => isFed(it) && used.has(it))) {
       const name = tensorName(value);
@@ -143,7 +144,7 @@ class Cutter {
     const hasStrings = op.definition.flow ? op.results.some((it) => it.useCount && isStrings(it)) : touchesStrings(op);
     if (this.isRefused(op) || hasStrings || parts.some(({ isBlocked }) => isBlocked)) this.blocked.add(op);
     const isSource = this.blocked.has(op) && !op.results.some(isStrings);
-    if (!isSource && !valuesUsedBy(op).some((value) => this.data.has(value))) return;
+    if (!isSource && !inputsOf(op).some((value) => this.data.has(value))) return;
     if (MEASURES.has(op.definition)) return;
     for (const result of op.results) this.data.add(result);
     const own = op.has(Trait.Identity) || this.blocked.has(op) ? 0 : 1;
@@ -175,8 +176,7 @@ class Cutter {
 
   private neededBy(values: readonly Value[], isGiven: (value: Value) => boolean): Set<Operation> {
     const needed = new Set(values.flatMap((value) => (isGiven(value) ? [] : (value.op ?? []))));
-    for (const op of needed)
-      for (const value of valuesUsedBy(op)) if (value.op && !isGiven(value)) needed.add(value.op);
+    for (const op of needed) for (const value of inputsOf(op)) if (value.op && !isGiven(value)) needed.add(value.op);
     return needed;
   }
 
@@ -189,23 +189,13 @@ class Cutter {
   }
 }
 
-/** Its operands, and the values from outside it that its regions use. */
-function valuesUsedBy(op: Operation): readonly Value[] {
-  if (!op.regions.length) return op.operands;
-  const values = [...op.operands];
-  op.walk(({ operands }) => {
-    for (const operand of operands) if (operand.block === op.block) values.push(operand);
-  });
-  return values;
-}
-
 function producersOf(op: Operation): Operation[] {
-  return valuesUsedBy(op).flatMap((value) => value.op ?? []);
+  return inputsOf(op).flatMap((value) => value.op ?? []);
 }
 
 /** How many real numbers there are in the matrices and filters that these ops take from constants and variables. */
 function weightsIn(ops: Iterable<Operation>): number {
-  const values = [...new Set([...ops].flatMap((op) => valuesUsedBy(op)))];
+  const values = [...new Set([...ops].flatMap(inputsOf))];
   return values
     .filter(({ op, type, element }) => (op ? op.has(Trait.Constant) && element.kind === "float" : tf.isResource(type)))
     .map(({ type }) => heldShape(type) ?? [])

@@ -4,7 +4,7 @@ import { tf } from "@passmill/dialects";
 import { type Block, calleesOf, type Operation, Trait, type Value } from "@passmill/ir";
 import { Aliases, type AliasSummary, type Origin, type OuterOrigin } from "../analysis/aliases.ts";
 import { passedOperands } from "../analysis/flow.ts";
-import { Origins } from "../analysis/forwarding.ts";
+import { Originals } from "../analysis/forwarding.ts";
 import { ownerOf } from "../analysis/nesting.ts";
 import { summarizeCallees } from "../analysis/summaries.ts";
 import type { Program } from "../manager/program.ts";
@@ -65,7 +65,7 @@ export class HandleUses {
   /** The first op here that makes each resource. */
   readonly makers = new Map<Origin, Operation>();
   private readonly origins = new Map<Value, Origin | undefined>();
-  private readonly copied = new Origins();
+  private readonly originals = new Originals();
   private readonly bodies = new Map<Operation, Uses[]>();
 
   constructor(
@@ -84,7 +84,7 @@ export class HandleUses {
     if (this.origins.has(handle)) return this.origins.get(handle);
     let origin = this.aliases.originOf(handle);
     if (!origin && this.aliases.originsOf(handle).length === 1) {
-      const value = this.copied.of(handle);
+      const value = this.originals.of(handle);
       const maker = ownerOf(value);
       if (maker && !isCrossable(maker)) origin = this.aliases.intern({ kind: "fresh", value });
     }

@@ -3,7 +3,7 @@
 import { tf, tf_device } from "@passmill/dialects";
 import { type Block, boolAttr, type Operation, Rewriter, typesOf, type Value } from "@passmill/ir";
 import { Effects, isStateless, summarizeEffects, Tally } from "../analysis/effects.ts";
-import { inputsOf } from "../executor/graphs.ts";
+import { inputsOf } from "../analysis/nesting.ts";
 import { functionPass } from "../manager/pass.ts";
 
 export const mergeControlFlow = functionPass({

@@ -3,7 +3,7 @@
 import { tf, tf_device } from "@passmill/dialects";
 import { calleesOf, type Operation, Rewriter, Trait } from "@passmill/ir";
 import { Action, Effects, mayDo, Tally } from "../analysis/effects.ts";
-import { holdsOp, innermostFirst, usedFromOutside } from "../analysis/nesting.ts";
+import { holdsOp, innermostFirst, inputsOf } from "../analysis/nesting.ts";
 import { functionPass } from "../manager/pass.ts";
 import { deviceAliases, replicaInput } from "./replicas.ts";
 
@@ -60,7 +60,7 @@ function hoist(replicate: Operation, effects: Effects): number {
   };
   let hoisted = 0;
   for (const op of body.ops()) {
-    const varies = [...op.operands, ...usedFromOutside(op.regions)].some(({ block }) => block === body);
+    const varies = inputsOf(op).length > 0;
     if (varies || op.has(Trait.Terminator) || mustStay(op) || holdsOp(op, mustStay)) {
       isAfterEffect ||= !effects.isPure(op);
     } else {

@@ -42,20 +42,22 @@ export const promoteResourcesToArgs = modulePass({
   run(program, { saved, functions }) {
     if (program.team.member > 0) return;
     for (const name of saved ? [ENTRY] : functions.split(",")) {
-      const named = program.symbols.function(name);
-      if (!named) continue;
-      if (!saved && named.regions[0].blocks.length === 1) liftVariables(program, "everywhere", named);
+      const fn = program.symbols.function(name);
+      if (!fn) continue;
+      if (!saved && fn.regions[0].blocks.length === 1) liftVariables(program, "everywhere", fn);
       if (!saved && program.hasErrors) return;
-      program.attempt(named, () => program.work(named, () => promote(named, program, saved)));
+      program.attempt(fn, () => program.work(fn, () => promote(fn, program, saved)));
     }
-    const fn = program.symbols.function(ENTRY);
-    if (!fn || !saved || program.hasErrors) return;
-    filterAttributes(fn, (name) => !isSavedModelAttribute(name));
-    const { module } = program;
-    module.setAttributes(module.attributes.filter((name) => !isSavedModelAttribute(name)));
-    for (const op of module.body.ops()) if (op.definition.dialect === "tf_saved_model") program.symbols.erase(op);
+    const entry = program.symbols.function(ENTRY);
+    if (entry && saved && !program.hasErrors) dropSavedModel(entry, program);
   },
 });
+
+function dropSavedModel(entry: Operation, { module, symbols }: Program): void {
+  filterAttributes(entry, (name) => !isSavedModelAttribute(name));
+  module.setAttributes(module.attributes.filter((name) => !isSavedModelAttribute(name)));
+  for (const op of module.body.ops()) if (op.definition.dialect === "tf_saved_model") symbols.erase(op);
+}
 
 interface Variable {
   readonly argument: Value;

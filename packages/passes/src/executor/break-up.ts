@@ -3,9 +3,10 @@
 import { tf, tf_executor } from "@passmill/dialects";
 import { type Operation, Rewriter, typesOf, type Value } from "@passmill/ir";
 import { Effects, isStateless, summarizeEffects } from "../analysis/effects.ts";
+import { inputsOf } from "../analysis/nesting.ts";
 import { Ordering } from "../analysis/ordering.ts";
 import { functionPass } from "../manager/pass.ts";
-import { graphsIn, inputsOf, joinTokens, nodeAround, tokenOf, wrapInIsland } from "./graphs.ts";
+import { graphsIn, joinTokens, nodeAround, tokenOf, wrapInIsland } from "./graphs.ts";
 
 export const breakUpIslands = functionPass({
   name: "tf-executor-break-up-islands",

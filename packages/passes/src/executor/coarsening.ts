@@ -5,8 +5,9 @@
 
 import { tf_executor } from "@passmill/dialects";
 import { Block, type Operation, Rewriter, type Value } from "@passmill/ir";
+import { inputsOf } from "../analysis/nesting.ts";
 import { functionPass } from "../manager/pass.ts";
-import { createIsland, graphsIn, inputsOf, nodeAround, tokenOf } from "./graphs.ts";
+import { createIsland, graphsIn, nodeAround, tokenOf } from "./graphs.ts";
 
 export const islandCoarsening = functionPass({
   name: "tf-executor-island-coarsening",

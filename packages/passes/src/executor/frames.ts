@@ -2,7 +2,8 @@
 
 import { tf_executor } from "@passmill/dialects";
 import { DiagnosticError, type Operation, Refusal, type Value } from "@passmill/ir";
-import { inputsOf, sinkOf } from "./graphs.ts";
+import { inputsOf } from "../analysis/nesting.ts";
+import { sinkOf } from "./graphs.ts";
 
 /** Ends the work on a graph, with `cause` at `node`. */
 export function unstructured(node: Operation, cause: string): never {

@@ -9,17 +9,6 @@ export function graphsIn(fn: Operation): Operation[] {
   return tf_executor.graph.hasOccurred ? opsIn(fn, (op) => tf_executor.graph.is(op)).reverse() : [];
 }
 
-/** The edges into a node: the values of its graph that it, or an op inside it, uses. One may come twice. */
-export function inputsOf(node: Operation): Value[] {
-  const inputs: Value[] = [];
-  const collect = ({ operands }: Operation): void => {
-    for (const operand of operands) if (operand.block === node.block) inputs.push(operand);
-  };
-  collect(node);
-  node.walk(collect);
-  return inputs;
-}
-
 /** The sink that feeds a `NextIteration.Source`. */
 export function sinkOf(source: Operation): Operation {
   return source.results[1].users[0];

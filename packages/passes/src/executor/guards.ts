@@ -75,7 +75,7 @@ export class Guards {
     if (!op || !this.guards.has(op)) return ALWAYS;
     const guard = this.guards.get(op);
     if (!isSwitch(op) || tf_executor.isControl(value)) return guard;
-    const selector = this.originalOf(op.operands[1]);
+    const selector = this.originOf(op.operands[1]);
     const fixed = this.fixedValue(selector);
     if (fixed === undefined) return both(guard, new Map([[selector, index]]));
     const last = op.results.length - 2;
@@ -91,7 +91,7 @@ export class Guards {
     return this.arities.get(selector) ?? 2;
   }
 
-  originalOf(value: Value): Value {
+  originOf(value: Value): Value {
     return this.originals.get(value) ?? value;
   }
 
@@ -121,7 +121,7 @@ export class Guards {
    */
   private fixedValue({ op }: Value): number | undefined {
     if (op && tf_executor.Enter.is(op)) {
-      const outer = this.originalOf(op.operands[0]);
+      const outer = this.originOf(op.operands[0]);
       const isCopy = tf.withoutRef(outer.type) === outer.type;
       return isCopy ? (this.ofLoop(this.frames.of(op))?.get(outer) ?? this.fixedValue(outer)) : undefined;
     }
@@ -172,7 +172,7 @@ export class Guards {
 
   private noteCopies(node: Operation): void {
     if (isSwitch(node)) {
-      const [data, selector] = node.operands.map((value) => this.originalOf(value));
+      const [data, selector] = node.operands.map((value) => this.originOf(value));
       const outputs = node.results.slice(0, -1);
       if ((this.arities.get(selector) ?? outputs.length) !== outputs.length) {
         unstructured(node, "has another number of outputs than a Switch on the same index");
@@ -182,13 +182,13 @@ export class Guards {
     } else if (tf_executor.Enter.match(node)?.is_constant) {
       const entered = this.constants.get(this.frames.of(node)) ?? new Map<Value, Value>();
       this.constants.set(this.frames.of(node), entered);
-      const outer = this.originalOf(node.operands[0]);
+      const outer = this.originOf(node.operands[0]);
       if (!entered.has(outer)) entered.set(outer, node.result);
       this.noteCopy(node.result, entered.get(outer) ?? node.result);
     } else if (tf_executor.island.is(node)) {
       const op = tf_executor.wrappedOp(node);
       if (!op?.has(Trait.Identity)) return;
-      for (const [i, operand] of op.operands.entries()) this.noteCopy(node.results[i], this.originalOf(operand));
+      for (const [i, operand] of op.operands.entries()) this.noteCopy(node.results[i], this.originOf(operand));
     }
   }
 

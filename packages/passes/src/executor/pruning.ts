@@ -1,7 +1,9 @@
 import { tf_executor } from "@passmill/dialects";
 import { type Operation, symbolName } from "@passmill/ir";
+import { inputsOf } from "../analysis/nesting.ts";
+import { ENTRY } from "../entry/convention.ts";
 import { functionPass, option } from "../manager/pass.ts";
-import { graphsIn, inputsOf, sinkOf } from "./graphs.ts";
+import { graphsIn, sinkOf } from "./graphs.ts";
 
 export const graphPruning = functionPass({
   name: "tf-executor-graph-pruning",
@@ -12,7 +14,7 @@ export const graphPruning = functionPass({
   },
   run(fn, program, options) {
     // TensorFlow imports a graph that way when its feeds and fetches are not known yet.
-    if (symbolName(fn) === "main" && !fn.attributes.has("tf.entry_function") && !options["prune-main"]) return;
+    if (symbolName(fn) === ENTRY && !fn.attributes.has("tf.entry_function") && !options["prune-main"]) return;
     const preserved = options["ops-to-preserve"].split(",");
     const isPreserved = (node: Operation): boolean =>
       tf_executor.island.is(node) && node.body.ops().some(({ name }) => preserved.includes(name));

@@ -259,7 +259,7 @@ class Structurer {
   private indexLeaving(exit: Operation, { variables, condition }: Frame): number {
     const [value] = exit.operands;
     const guard = this.guards.ofValue(value);
-    const source = this.guards.originalOf(value.op && isSwitch(value.op) ? value.op.operands[0] : value);
+    const source = this.guards.originOf(value.op && isSwitch(value.op) ? value.op.operands[0] : value);
     const index = variables.findIndex(({ merge }) => merge.result === source);
     if (index >= 0 && guard?.size === 1 && guard.get(condition.result) === 0) return index;
     unstructured(exit, "must take a loop variable, from the false side of a Switch on the loop's condition");

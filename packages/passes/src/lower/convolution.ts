@@ -59,7 +59,7 @@ function depthwiseGroups(...counts: Size[]): number {
 }
 
 /** The numbers for a filter of [spatial..., input, output], or for its transpose. */
-function dimensionsOf(layout: tf.ImageLayout, transposed: boolean): ConvolutionDimensions {
+function dimensionNumbers(layout: tf.ImageLayout, transposed: boolean): ConvolutionDimensions {
   const { length } = layout.spatial;
   const [input, output] = transposed ? [length + 1, length] : [length, length + 1];
   return { input: layout, kernel: { input, output, spatial: range(length) }, output: layout };
@@ -111,7 +111,7 @@ function convolve(hlo: Hlo, view: tf.ConvolutionAttributes, input: Value, filter
   if (isEmpty(inputSizes) || isEmpty(result)) return hlo.fill(result, 0, input.element);
   const build = (image: Value, kernel: Value): Value =>
     hlo.convolution(image, kernel, {
-      dimensions: dimensionsOf(layout, false),
+      dimensions: dimensionNumbers(layout, false),
       strides,
       padding: placements.map(({ low, high }) => [low, high]),
       kernelDilations: dilations,
@@ -159,7 +159,7 @@ function inputGradient(hlo: Hlo, view: Backward & { filter: Value }, input: Size
   const extra = padding.map(([low], i) => Number(low === 0 && filterSizes[i] === 2 && strides[i] === 2));
   const build = (image: Value, kernel: Value): Value => {
     const gradient = hlo.convolution(image, hlo.reverse(kernel, range(strides.length)), {
-      dimensions: dimensionsOf(layout, true),
+      dimensions: dimensionNumbers(layout, true),
       padding: padding.map(([low, high], i) => [hlo.size.add(low, extra[i]), high]),
       inputDilations: strides,
       kernelDilations: dilations,

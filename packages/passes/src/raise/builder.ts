@@ -18,7 +18,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { bitsOf, classOf } from "./elements.ts";
-import { allOnes, axesOf, dimensionsOf, leave } from "./rules.ts";
+import { allOnes, axesOf, leave, rankedShape } from "./rules.ts";
 
 type Ints = readonly number[];
 export type Unary = OpDefinition<unknown, { readonly x: Value }>;
@@ -75,7 +75,7 @@ export class Tf {
   }
 
   size(input: Value, axis: number): Value {
-    const shape = dimensionsOf(input);
+    const shape = rankedShape(input);
     if (shape[axis] !== DYNAMIC) return this.scalar(shape[axis]);
     return this.element(this.op(tf.Shape, { input }, tensorType([shape.length], i32)), axis);
   }
@@ -130,7 +130,7 @@ export class Tf {
 
   /** `x[starts:limits:strides]`. A limit that is negative counts from the end, and an undefined one is the end. */
   slice(x: Value, starts: Ints, limits: readonly (number | undefined)[], strides: Ints = starts.map(() => 1)): Value {
-    const shape = dimensionsOf(x);
+    const shape = rankedShape(x);
     const isWhole = (limit: number | undefined, axis: number): boolean =>
       starts[axis] === 0 && (limit === undefined || (limit >= 0 && limit === shape[axis]));
     if (limits.every(isWhole) && allOnes(strides)) return x;
@@ -161,7 +161,7 @@ export class Tf {
   /** Puts `gaps[axis]` copies of `filler` between neighbours: pads a new axis, merges it, and cuts the last gap. */
   dilate(x: Value, gaps: Ints, filler: Value | Scalar): Value {
     return gaps.reduce((input, gap, axis) => {
-      const shape = dimensionsOf(input);
+      const shape = rankedShape(input);
       if (gap === 0 || shape[axis] === 0 || shape[axis] === 1) return input;
       const zeros = axesOf(input).fill(0);
       const spread = this.pad(this.expand(input, axis + 1), [...zeros, 0], zeros.toSpliced(axis + 1, 0, gap), filler);

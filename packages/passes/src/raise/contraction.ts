@@ -4,7 +4,7 @@ import { type HloOps, tf } from "@passmill/dialects";
 import { elementCount, isStatic, tensorType, type Value } from "@passmill/ir";
 import type { Tf } from "./builder.ts";
 import { bitsOf, classOf, INEXACT, requireClass } from "./elements.ts";
-import { axesOf, dimensionsOf, leave, type Rules } from "./rules.ts";
+import { axesOf, leave, type Rules, rankedShape } from "./rules.ts";
 
 interface Side {
   readonly value: Value;
@@ -13,7 +13,7 @@ interface Side {
 }
 
 /** `operand` in the element type that its products are summed in. */
-export function widened(b: Tf, operand: Value, result: Value): Value {
+export function inResultType(b: Tf, operand: Value, result: Value): Value {
   const isWider = classOf(operand) === classOf(result) && bitsOf(operand) < bitsOf(result);
   if (operand.element !== result.element && !isWider) {
     leave(`sums products of ${operand.element.text} in ${result.element.text}`);
@@ -29,14 +29,14 @@ function freeAxes({ value, batch, summed }: Side): number[] {
 function matrices(b: Tf, { value, batch }: Side, rows: readonly number[], columns: readonly number[]): Value {
   const ordered = b.transpose(value, [...batch, ...rows, ...columns]);
   if (rows.length === 1 && columns.length === 1) return ordered;
-  const sizes = (axes: readonly number[]): number[] => axes.map((axis) => dimensionsOf(value)[axis]);
+  const sizes = (axes: readonly number[]): number[] => axes.map((axis) => rankedShape(value)[axis]);
   return b.reshape(ordered, [...sizes(batch), elementCount(sizes(rows)), elementCount(sizes(columns))]);
 }
 
 function einsum(b: Tf, left: Side, right: Side): Value {
   const letters = "abcdefghijklmnopqrstuvwxyz";
-  const rank = dimensionsOf(left.value).length;
-  if (rank + dimensionsOf(right.value).length > letters.length) leave("has more axes than an equation has letters");
+  const rank = rankedShape(left.value).length;
+  if (rank + rankedShape(right.value).length > letters.length) leave("has more axes than an equation has letters");
   const [leftPaired, rightPaired] = [left, right].map(({ batch, summed }) => [...batch, ...summed]);
   const onRight = (axis: number): number => leftPaired[rightPaired.indexOf(axis)] ?? rank + axis;
   const spell = (labels: readonly number[]): string => labels.map((label) => letters[label]).join("");
@@ -47,19 +47,19 @@ function einsum(b: Tf, left: Side, right: Side): Value {
 
 function product(b: Tf, sides: readonly Side[], result: Value): Value {
   requireClass(result, ["signed", ...INEXACT]);
-  const [left, right] = sides.map((side) => ({ ...side, value: widened(b, side.value, result) }));
+  const [left, right] = sides.map((side) => ({ ...side, value: inResultType(b, side.value, result) }));
   const [rows, columns] = [freeAxes(left), freeAxes(right)];
   const isMatrices = rows.length === 1 && columns.length === 1 && left.summed.length === 1;
   if (!isMatrices && !(isStatic(left.value.shape) && isStatic(right.value.shape))) return einsum(b, left, right);
   const [x, y] = [matrices(b, left, rows, left.summed), matrices(b, right, right.summed, columns)];
   if (isMatrices) return b.op(tf.BatchMatMulV3, { x, y }, result.type);
-  const shape = [...dimensionsOf(x).slice(0, -1), ...dimensionsOf(y).slice(-1)];
-  return b.reshape(b.op(tf.BatchMatMulV3, { x, y }, tensorType(shape, result.element)), dimensionsOf(result));
+  const shape = [...rankedShape(x).slice(0, -1), ...rankedShape(y).slice(-1)];
+  return b.reshape(b.op(tf.BatchMatMulV3, { x, y }, tensorType(shape, result.element)), rankedShape(result));
 }
 
 export function addContraction(rules: Rules, hlo: HloOps): void {
   rules.add(hlo.dot, ({ lhs, rhs }, b, { result }) => {
-    if ([lhs, rhs].some((it) => ![1, 2].includes(dimensionsOf(it).length))) leave("needs vectors or matrices");
+    if ([lhs, rhs].some((it) => ![1, 2].includes(rankedShape(it).length))) leave("needs vectors or matrices");
     const left = { value: lhs, batch: [], summed: axesOf(lhs).slice(-1) };
     return product(b, [left, { value: rhs, batch: [], summed: [0] }], result);
   });

@@ -3,9 +3,9 @@
 import { type HloOps, type Padding, tf } from "@passmill/dialects";
 import { i32, isStatic, type Operation, tensorType, type Value, type ViewOf } from "@passmill/ir";
 import type { Tf } from "./builder.ts";
-import { widened } from "./contraction.ts";
+import { inResultType } from "./contraction.ts";
 import { FLOATS, requireClass } from "./elements.ts";
-import { allOnes, dimensionsOf, leave, type Rules } from "./rules.ts";
+import { allOnes, leave, type Rules, rankedShape } from "./rules.ts";
 
 /** An image as [batch, spatial..., feature], a filter as [spatial..., in, out], and lists for every axis of the image. */
 interface Convolution {
@@ -27,7 +27,7 @@ function forward(b: Tf, { input, filter, strides, dilations, inputDilations, low
   const [cutLow, cutHigh] = [low, high].map((amounts) => amounts.map((it) => Math.min(it, 0)));
   const amounts = low.flatMap((before, axis) => [Math.max(before, 0), Math.max(high[axis], 0)]);
   // Cutting comes first, which is the same unless a cut reaches the padding of the other edge.
-  const cutsThrough = dimensionsOf(dilated).some((size, axis) => {
+  const cutsThrough = rankedShape(dilated).some((size, axis) => {
     const cut = -cutLow[axis] - cutHigh[axis];
     return cut > 0 && cut >= size;
   });
@@ -47,9 +47,9 @@ function forward(b: Tf, { input, filter, strides, dilations, inputDilations, low
  * Other padding adds or cuts edges of that result. Its filter is [spatial..., out, in].
  */
 function transposed(b: Tf, { input, filter, inputDilations: strides, low, high }: Convolution): Value {
-  const [height, width, features] = dimensionsOf(filter);
+  const [height, width, features] = rankedShape(filter);
   const margins = [0, height - 1, width - 1, 0];
-  const shape = dimensionsOf(input)
+  const shape = rankedShape(input)
     .map((size, axis) => (size - 1) * strides[axis] + 1 + margins[axis])
     .with(3, features);
   const gradient = {
@@ -72,7 +72,7 @@ function convolution(view: ViewOf<HloOps["convolution"]>, b: Tf, { result }: Ope
   if (count < 1 || count > 3) leave(`has ${count} spatial axes`);
   if (view.batch_group_count !== 1) leave("has groups in its batch");
   if (count === 3 && groups !== 1) leave("has feature groups and three spatial axes");
-  if ([lhs, rhs, result].some((it) => dimensionsOf(it).includes(0))) leave("works on an empty tensor");
+  if ([lhs, rhs, result].some((it) => rankedShape(it).includes(0))) leave("works on an empty tensor");
 
   // One spatial axis is the first of two.
   const lifted = (value: Value, axis: number): Value => (count === 1 ? b.expand(value, axis) : value);
@@ -93,11 +93,11 @@ function convolution(view: ViewOf<HloOps["convolution"]>, b: Tf, { result }: Ope
     isStatic(rhs.shape);
   const features = isTransposed ? [kernel.output, kernel.input] : [kernel.input, kernel.output];
   const taps = b.reverse(
-    widened(b, rhs, result),
+    inResultType(b, rhs, result),
     kernel.spatial.filter((_, i) => window_reversal?.[i]),
   );
   const convolved = (isTransposed ? transposed : forward)(b, {
-    input: lifted(b.transpose(widened(b, lhs, result), [image.batch, ...image.spatial, image.feature]), 2),
+    input: lifted(b.transpose(inResultType(b, lhs, result), [image.batch, ...image.spatial, image.feature]), 2),
     filter: lifted(b.transpose(taps, [...kernel.spatial, ...features]), 1),
     strides: perAxis(view.window_strides, 1),
     dilations: perAxis(view.rhs_dilation, 1),

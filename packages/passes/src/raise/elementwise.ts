@@ -14,7 +14,7 @@ import {
   REALS,
   requireClass,
 } from "./elements.ts";
-import { dimensionsOf, leave, type Rules } from "./rules.ts";
+import { leave, type Rules, rankedShape } from "./rules.ts";
 
 type Formula = (b: Tf, x: Value, y: Value, type: Type) => Value;
 type Broadcasting = { readonly lhs: Value; readonly rhs: Value; readonly broadcast_dimensions?: readonly number[] };
@@ -70,7 +70,7 @@ function compare(b: Tf, x: Value, y: Value, direction: Comparison, order: string
 
 /** The two operands, with the one of lower rank laid out as `broadcast_dimensions` says. */
 function aligned(b: Tf, { lhs, rhs, broadcast_dimensions: axes }: Broadcasting): [Value, Value] {
-  const [left, right] = [dimensionsOf(lhs).length, dimensionsOf(rhs).length];
+  const [left, right] = [rankedShape(lhs).length, rankedShape(rhs).length];
   const rank = Math.max(left, right);
   if (!axes || (left === right && axes.every((axis, i) => axis === i))) return [lhs, rhs];
   const fits = axes.every((axis, i) => axis >= 0 && axis < rank && axes.indexOf(axis) === i);

@@ -3,11 +3,11 @@
 import { type HloOps, tf } from "@passmill/dialects";
 import { DYNAMIC, i64, type Value, type ViewOf } from "@passmill/ir";
 import type { Tf } from "./builder.ts";
-import { axesOf, dimensionsOf, leave, type Rules } from "./rules.ts";
+import { axesOf, leave, type Rules, rankedShape } from "./rules.ts";
 
 /** `starts`, whose last axis goes over `axes`, moved so that slices of `sizes` fit in `operand`. */
 function clamped(b: Tf, starts: Value, operand: Value, axes: readonly number[], sizes: readonly number[]): Value {
-  const shape = dimensionsOf(operand);
+  const shape = rankedShape(operand);
   const lasts = axes.every((axis) => shape[axis] !== DYNAMIC)
     ? b.ints(axes.map((axis) => shape[axis] - sizes[axis]))
     : b.cast(b.op(tf.Pack, { values: axes.map((axis) => b.binary(tf.Sub, b.size(operand, axis), sizes[axis])) }), i64);
@@ -22,7 +22,7 @@ function gather(view: ViewOf<HloOps["gather"]>, b: Tf): Value {
   if (!indexed.length || sizes.includes(0)) leave("takes empty slices, or has empty indices");
   const batch = axesOf(start_indices).filter((axis) => axis !== vector);
   const vectors =
-    vector === dimensionsOf(start_indices).length
+    vector === rankedShape(start_indices).length
       ? b.expand(start_indices, vector)
       : b.transpose(start_indices, [...batch, vector]);
   let indices = clamped(b, vectors, operand, indexed, sizes);
@@ -61,7 +61,7 @@ export function addIndexing(rules: Rules, hlo: HloOps): void {
     return b.op(tf.XlaDynamicUpdateSlice, { input: operand, update, indices });
   });
   rules.add(hlo.torch_index_select, ({ operand, index, dim, batch_dims }, b) => {
-    const rank = dimensionsOf(operand).length;
+    const rank = rankedShape(operand).length;
     const axis = dim < 0 ? dim + rank : dim;
     if (axis < 0 || axis >= rank) leave(`selects along axis ${dim} of ${operand.type.text}`);
     const places = b.index(index);

@@ -24,7 +24,7 @@ import { addIndexing } from "./indexing.ts";
 import { addMovement } from "./movement.ts";
 import { addRanking, type Order, orderOf } from "./ranking.ts";
 import { addReductions } from "./reductions.ts";
-import { dimensionsOf, Rules } from "./rules.ts";
+import { Rules, rankedShape } from "./rules.ts";
 import { addWindows } from "./windows.ts";
 
 export const legalizeHlo = modulePass({
@@ -103,7 +103,7 @@ class Raiser {
 
   private raise(op: Operation): void {
     for (const value of [...op.operands, ...op.results]) {
-      dimensionsOf(value);
+      rankedShape(value);
       classOf(value);
     }
     this.built.clear();

@@ -10,7 +10,7 @@ import {
   splatOf,
   type Value,
 } from "@passmill/ir";
-import { dimensionsOf } from "./rules.ts";
+import { rankedShape } from "./rules.ts";
 
 /** Indices are compared one by one, so a larger constant is taken for data. */
 const MAX_INDICES = 2 ** 20;
@@ -32,7 +32,7 @@ export function isAll(hlo: HloOps, value: Value, number: Scalar): boolean {
 /** Whether each element is its own index along `axis`. */
 export function isIota(hlo: HloOps, value: Value, axis: number): boolean {
   for (let [source, along] = [value, axis]; along >= 0; ) {
-    const shape = dimensionsOf(source);
+    const shape = rankedShape(source);
     const iota = hlo.iota.match(source.op) ?? hlo.dynamic_iota.match(source.op);
     if (iota) return iota.iota_dimension === along;
     const constant = constantOf(source);
@@ -44,7 +44,7 @@ export function isIota(hlo: HloOps, value: Value, axis: number): boolean {
     const broadcast = hlo.broadcast_in_dim.match(source.op);
     const operand = (broadcast ?? hlo.reshape.match(source.op))?.operand;
     if (!operand) return false;
-    const from = dimensionsOf(operand);
+    const from = rankedShape(operand);
     // A reshape keeps an axis that has the same size, and as many elements after it.
     const after = elementCount(shape.slice(along + 1));
     const size = shape[along];

@@ -7,7 +7,7 @@ import type { Tf } from "./builder.ts";
 import { bitsOf, classOf, REALS, requireClass } from "./elements.ts";
 import { formulasOf } from "./formulas.ts";
 import { isIota } from "./producers.ts";
-import { axesOf, dimensionsOf, leave, type Rules } from "./rules.ts";
+import { axesOf, leave, type Rules, rankedShape } from "./rules.ts";
 
 export interface Order {
   readonly isDescending: boolean;
@@ -44,7 +44,7 @@ export function ranked(
   count?: number,
 ): Value[] {
   const [first] = inputs;
-  const shape = dimensionsOf(first);
+  const shape = rankedShape(first);
   const axis = along < 0 ? along + shape.length : along;
   if (axis < 0 || axis >= shape.length) leave(`orders along axis ${along} of ${first.type.text}`);
   const others = axesOf(first).filter((it) => it !== axis);
@@ -52,7 +52,7 @@ export function ranked(
   const moved = b.transpose(first, permutation);
   const input = keysOf(b, moved, order);
   const k = count === undefined ? b.size(first, axis) : b.scalar(count);
-  const sizes = dimensionsOf(moved).with(-1, count ?? shape[axis]);
+  const sizes = rankedShape(moved).with(-1, count ?? shape[axis]);
   const types = [tensorType(sizes, input.element), tensorType(sizes, i32)];
   const [best, indices] = b.rewriter.create(tf.TopKV2, { input, k, sorted: true }, types).results;
   const inOrder = (value: Value): Value => {

@@ -7,7 +7,7 @@ import type { Binary, Tf } from "./builder.ts";
 import { classOf, NUMBERS, REALS, requireClass } from "./elements.ts";
 import { combinerOf, formula, formulasOf } from "./formulas.ts";
 import { isAll, isIota } from "./producers.ts";
-import { dimensionsOf, leave, type Rules } from "./rules.ts";
+import { leave, type Rules, rankedShape } from "./rules.ts";
 
 type Reduce = ViewOf<HloOps["reduce"]>;
 
@@ -70,7 +70,7 @@ function extreme(hlo: HloOps, { inputs, init_values, dimensions }: Reduce, b: Tf
   if (dimensions.length !== 1 || !isIota(hlo, places, axis) || !isAll(hlo, initialPlace, 0)) {
     leave("finds an extreme, but its indices do not count from 0 along one axis");
   }
-  const size = dimensionsOf(x)[axis];
+  const size = rankedShape(x)[axis];
   if (size < 1 || (places.element !== i32 && places.element !== i64)) {
     leave("finds an extreme along an axis that may be empty, or with indices other than i32 and i64");
   }
@@ -78,7 +78,7 @@ function extreme(hlo: HloOps, { inputs, init_values, dimensions }: Reduce, b: Tf
   const isNeutral = isAll(hlo, initial, monoid.identity);
   if (isFloat && !isNeutral) leave("finds an extreme from an initial value that is not infinite");
 
-  const type = tensorType(dimensionsOf(x).toSpliced(axis, 1), places.element);
+  const type = tensorType(rankedShape(x).toSpliced(axis, 1), places.element);
   const first = (input: Value, definition = tf.ArgMax): Value =>
     b.op(
       definition,

@@ -28,12 +28,12 @@ export function leave(cause: string): never {
   return unsupported("not-raised", cause, "Write it with other HLO ops, or leave out the option `complete`.");
 }
 
-export function dimensionsOf({ shape, type }: Value): Shape {
+export function rankedShape({ shape, type }: Value): Shape {
   return shape ?? leave(`works on ${type.text}, which is no tensor of known rank`);
 }
 
 export function axesOf(value: Value): number[] {
-  return dimensionsOf(value).map((_, axis) => axis);
+  return rankedShape(value).map((_, axis) => axis);
 }
 
 export function allOnes(list: readonly number[] | undefined): boolean {

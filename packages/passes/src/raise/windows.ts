@@ -7,7 +7,7 @@ import { classOf, FLOATS, NUMBERS, requireClass } from "./elements.ts";
 import { quotient } from "./elementwise.ts";
 import { combinerOf } from "./formulas.ts";
 import { isAll } from "./producers.ts";
-import { allOnes, dimensionsOf, leave, type Rules } from "./rules.ts";
+import { allOnes, leave, type Rules, rankedShape } from "./rules.ts";
 
 interface Window {
   readonly input: Value;
@@ -38,7 +38,7 @@ function isUnit({ ksize, strides, low, high }: Window, axis: number): boolean {
 
 function paddingOf({ input, ksize, strides, low, high }: Window): "VALID" | "SAME" | undefined {
   if (!low.some(Boolean) && !high.some(Boolean)) return "VALID";
-  const isSame = dimensionsOf(input).every((size, axis) => {
+  const isSame = rankedShape(input).every((size, axis) => {
     if (size === DYNAMIC && strides[axis] !== 1) return false;
     const covered = size === DYNAMIC ? 1 : size % strides[axis] || strides[axis];
     const total = Math.max(ksize[axis] - covered, 0);
@@ -75,7 +75,7 @@ function running(b: Tf, window: Window, definition: typeof tf.Cumsum): Value {
   const { input, ksize, strides, low, high } = window;
   const [axis, ...others] = ksize.flatMap((_, it) => (isUnit(window, it) ? [] : [it]));
   if (axis === undefined) return input;
-  const size = dimensionsOf(input)[axis];
+  const size = rankedShape(input)[axis];
   const isOneSided = low[axis] + high[axis] === size - 1 && low[axis] * high[axis] === 0;
   if (others.length || ksize[axis] !== size || strides[axis] !== 1 || !isOneSided) {
     leave("sums or multiplies over a window that is neither a running total nor part of an average");
@@ -95,7 +95,7 @@ function average(hlo: HloOps, b: Tf, sum: Value, divisor: Value): Value | undefi
   const padding = paddingOf(window);
   if (!padding || !count || !isAll(hlo, count.input, 1) || !isStatic(count.input.shape)) return undefined;
   const geometry = ({ input, ksize, strides, low, high }: Window): Shape =>
-    [dimensionsOf(input), ksize, strides, low, high].flat();
+    [rankedShape(input), ksize, strides, low, high].flat();
   return sameShape(geometry(window), geometry(count)) ? pool(b, window, "Avg", padding) : undefined;
 }
 

@@ -1,7 +1,7 @@
 /** Replaces tensor lists by buffers. */
 
 import { tf } from "@passmill/dialects";
-import { CallGraph, isPublic, type Operation, signatureOf } from "@passmill/ir";
+import { isPublic, type Operation, signatureOf } from "@passmill/ir";
 import { holdsOp } from "../../analysis/nesting.ts";
 import { modulePass, option } from "../../manager/pass.ts";
 import type { Program } from "../../manager/program.ts";
@@ -45,10 +45,9 @@ function findResizers(program: Program): Set<string> {
   const resizes = program.summarize(
     (fn) => signatureOf(fn).inputs.some(tf.isVariant) && holdsOp(fn, (op) => changeBy(op) !== undefined),
   );
-  const direct = [...resizes].flatMap(([name, found]) => (found ? [name] : []));
-  if (!direct.length) return new Set();
+  const resizers = new Set([...resizes].flatMap(([name, found]) => (found ? [name] : [])));
+  if (!resizers.size) return resizers;
   const graph = program.callGraph();
-  return new CallGraph(new Map([...graph.edges.keys()].map((name) => [name, graph.callers(name)]))).reachableFrom(
-    direct,
-  );
+  for (const name of resizers) for (const caller of graph.callers(name)) resizers.add(caller);
+  return resizers;
 }

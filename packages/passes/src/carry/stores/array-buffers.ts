@@ -22,7 +22,7 @@ function addRows(buffer: Value, indices: Value, rows: Value, buffers: Buffers): 
 
 export const CLOSE_RULE = rule(tf.TensorArrayCloseV3, (_, op, { values }: StoreCargo) => values.replace(op));
 
-export const BUFFER_RULES: Rules<StoreCargo> = new Map([
+export const ARRAY_BUFFER_RULES: Rules<StoreCargo> = new Map([
   GRADIENT_RULE,
   CLOSE_RULE,
 

@@ -5,7 +5,7 @@ import { meetShapes, type Operation, type Shape, tensorType, type Value } from "
 import { modulePass } from "../../manager/pass.ts";
 import { detailsOf, type Use } from "../handle-uses.ts";
 import { EXACT } from "../lists/decomposition.ts";
-import { BUFFER_RULES } from "./array-buffers.ts";
+import { ARRAY_BUFFER_RULES } from "./array-buffers.ts";
 import { gradientOf } from "./array-gradients.ts";
 import { ARRAY_LIST_RULES } from "./array-lists.ts";
 import { decomposeStores, type StoreKind } from "./store-cargo.ts";
@@ -32,7 +32,7 @@ const ARRAYS: StoreKind = {
   noun: "tensor array",
   maker: tf.TensorArrayV3,
   useOf,
-  rules: BUFFER_RULES,
+  rules: ARRAY_BUFFER_RULES,
   exactRules: ARRAY_LIST_RULES,
   hidesCallees: true,
   companionsFor(store, uses, cargo) {

@@ -25,10 +25,10 @@ function sizeOf({ companions }: Store): Value {
   return size;
 }
 
-const close = rule(tf.StackCloseV2, (_, op, { values }: StoreCargo) => values.replace(op));
+const CLOSE_RULE = rule(tf.StackCloseV2, (_, op, { values }: StoreCargo) => values.replace(op));
 
-const rules: Rules<StoreCargo> = new Map([
-  close,
+const STACK_BUFFER_RULES: Rules<StoreCargo> = new Map([
+  CLOSE_RULE,
 
   rule(tf.StackV2, ({ elem_type }, op, cargo: StoreCargo) => {
     const buffer = cargo.blankBuffer(op, elem_type, tf.heldShape(op.result, undefined));
@@ -57,7 +57,7 @@ const rules: Rules<StoreCargo> = new Map([
 ]);
 
 export const STACK_LIST_RULES: Rules<StoreCargo> = new Map([
-  close,
+  CLOSE_RULE,
 
   rule(tf.StackV2, ({ max_size, elem_type }, op, cargo: StoreCargo) => {
     const type = cargo.listType(op, elem_type, undefined);
@@ -80,7 +80,7 @@ const STACKS: StoreKind = {
   noun: "stack",
   maker: tf.StackV2,
   useOf,
-  rules,
+  rules: STACK_BUFFER_RULES,
   exactRules: STACK_LIST_RULES,
   hidesCallees: false,
   companionsFor: ({ companions }) => [...companions.keys()],

@@ -14,6 +14,9 @@ import {
 import type { Slot } from "../cargo.ts";
 import type { Use } from "../handle-uses.ts";
 
+export const USE_DIRECTLY =
+  "Use each variable directly: choose between the values of variables, not between their handles.";
+
 export class Cell {
   /** Undefined until it is first assigned or passed in. */
   value: Value | undefined = undefined;

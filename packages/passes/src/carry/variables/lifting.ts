@@ -8,7 +8,7 @@ import { anyOp, carry } from "../carrier.ts";
 import { HandleUses, hasUse, OPAQUE, summarizeUses, type UseRule, type UseSummaries } from "../handle-uses.ts";
 import type { Cell, CellForm } from "./cells.ts";
 import { moveConditionIntoBody } from "./loop-conditions.ts";
-import { type Reach, VariableCargo } from "./variable-cargo.ts";
+import { type Extent, VariableCargo } from "./variable-cargo.ts";
 import { useOfVariable } from "./variable-ops.ts";
 
 export const resourceOpLifting = modulePass({
@@ -23,18 +23,21 @@ export const resourceOpLifting = modulePass({
 });
 
 /** *Collective.* Given a `root`, it lifts only in that function and its callees, and does so as TensorFlow does. */
-export function liftVariables(program: Program, reach: Reach, root?: Operation): void {
-  const useOf = reach === "clusters" ? useInCluster : useOfVariable;
+export function liftVariables(program: Program, extent: Extent, root?: Operation): void {
+  const useOf = extent === "clusters" ? useInCluster : useOfVariable;
   const summaries = summarizeUses(program, useOf);
-  const inClusters = reach === "clusters" ? calledInClusters(program) : undefined;
+  const inClusters = extent === "clusters" ? calledInClusters(program) : undefined;
   carry<Cell, CellForm>(program, {
-    asTensorFlow: reach === "clusters" || root !== undefined,
+    asTensorFlow: extent === "clusters" || root !== undefined,
     keepsOriginals: root !== undefined,
     cargo(fn, values, isSpecialized) {
       if (root && fn !== root && !isSpecialized) return undefined;
-      const uses = reach === "clusters" ? new HandleUses(fn, summaries, useOf) : prepareLoops(fn, summaries);
+      const uses = extent === "clusters" ? new HandleUses(fn, summaries, useOf) : prepareLoops(fn, summaries);
       const isCalledInCluster = inClusters?.has(symbolName(fn)) ?? false;
-      return new VariableCargo({ fn, symbols: program.symbols, uses, reach, isSpecialized, isCalledInCluster }, values);
+      return new VariableCargo(
+        { fn, symbols: program.symbols, uses, extent, isSpecialized, isCalledInCluster },
+        values,
+      );
     },
   });
 }

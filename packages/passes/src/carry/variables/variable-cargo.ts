@@ -19,17 +19,17 @@ import type { Cargo, Crossing } from "../cargo.ts";
 import { isCrossable } from "../carrier.ts";
 import { detailsOf, type HandleUses, hasUse, type Use, type Uses } from "../handle-uses.ts";
 import type { Replacements } from "../replacements.ts";
-import { Cell, type CellForm, type CellSlot, cellSlot, heldType } from "./cells.ts";
+import { Cell, type CellForm, type CellSlot, cellSlot, heldType, USE_DIRECTLY } from "./cells.ts";
 import { VARIABLE_RULES } from "./variable-ops.ts";
 
 /** Which variables are lifted: those used in clusters, all of them, or those made by tf.MlirLocalVarOp. */
-export type Reach = "clusters" | "everywhere" | "locals";
+export type Extent = "clusters" | "everywhere" | "locals";
 
 export interface Setting {
   readonly fn: Operation;
   readonly symbols: SymbolTable;
   readonly uses: HandleUses;
-  readonly reach: Reach;
+  readonly extent: Extent;
   /** Whether its callers give it the values of their variables. */
   readonly isSpecialized: boolean;
   /** Whether a cluster calls it. */
@@ -44,7 +44,7 @@ const DROPPED: CellSlot = {
 };
 
 export class VariableCargo implements Cargo<Cell, CellForm> {
-  readonly reach: Reach;
+  readonly extent: Extent;
   private readonly uses: HandleUses;
   private readonly cells = new Map<Origin, Cell>();
   private readonly passedIn = new Map<number, Cell>();
@@ -57,10 +57,10 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     private readonly setting: Setting,
     readonly values: Replacements<Cell>,
   ) {
-    const { fn, uses, reach } = setting;
-    this.reach = reach;
+    const { fn, uses, extent } = setting;
+    this.extent = extent;
     this.uses = uses;
-    if (reach !== "everywhere" || setting.isSpecialized) return;
+    if (extent !== "everywhere" || setting.isSpecialized) return;
     for (const argument of isPublic(fn) ? fn.body.arguments : []) {
       const origin = tf.isResource(argument.type) && uses.originOf(argument);
       if (!origin || !this.isVariable(origin)) continue;
@@ -73,15 +73,15 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
   }
 
   get isInCluster(): boolean {
-    return this.reach === "clusters" && (this.isLifting || this.setting.isCalledInCluster);
+    return this.extent === "clusters" && (this.isLifting || this.setting.isCalledInCluster);
   }
 
   get dropsIdentities(): boolean {
-    return this.reach === "clusters" ? this.isInCluster : this.values.asTensorFlow;
+    return this.extent === "clusters" ? this.isInCluster : this.values.asTensorFlow;
   }
 
   private get isLifting(): boolean {
-    return this.reach !== "clusters" || this.setting.isSpecialized || this.cluster !== undefined;
+    return this.extent !== "clusters" || this.setting.isSpecialized || this.cluster !== undefined;
   }
 
   isLocal(cell: Cell): boolean {
@@ -104,9 +104,9 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
   /** Replaces an op that gives a variable's handle, if the variable is lifted. */
   declare(op: Operation): boolean {
     const origin = this.uses.originOf(op.result);
-    if (!origin || !this.isLifting || (this.reach === "locals" && !tf.MlirLocalVarOp.is(op))) return false;
+    if (!origin || !this.isLifting || (this.extent === "locals" && !tf.MlirLocalVarOp.is(op))) return false;
     const uses = this.uses.all.get(origin) ?? [];
-    if (origin.kind === "fresh" && (this.reach !== "clusters" || !hasUse(uses, "opaque"))) {
+    if (origin.kind === "fresh" && (this.extent !== "clusters" || !hasUse(uses, "opaque"))) {
       const cell = new Cell(heldType(op.result.type, uses, this.values.asTensorFlow));
       this.cells.set(origin, cell);
       this.locals.add(cell);
@@ -118,7 +118,7 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
 
   /** Leaves a read where it is, if it can serve as the variable's only one. */
   keepsAsFirstRead(read: Operation, cell: Cell): boolean {
-    const home = this.reach === "everywhere" && read.parent === this.setting.fn && this.homes.get(cell);
+    const home = this.extent === "everywhere" && read.parent === this.setting.fn && this.homes.get(cell);
     if (!home || cell.value || cell.initial) return false;
     read.setOperand(0, home());
     cell.initial = read.result;
@@ -144,7 +144,7 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
 
   finish(): void {
     this.writeBack();
-    if (this.reach !== "everywhere" || !this.values.asTensorFlow) return;
+    if (this.extent !== "everywhere" || !this.values.asTensorFlow) return;
     // TensorFlow keeps every handle, in the order of their declarations.
     const { body } = this.setting.fn;
     for (const { op } of [...this.homes.values()].map((handleOf) => handleOf()).reverse()) {
@@ -201,7 +201,8 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
       if (cell && origin.kind === "named") inputs.push(slot(cell, needed.delete(cell), origin.name));
     }
     // TensorFlow prunes a branch that gives a handle.
-    const prunes = this.reach === "clusters" && kind === "branch" && op.results.some(({ type }) => tf.isResource(type));
+    const prunes =
+      this.extent === "clusters" && kind === "branch" && op.results.some(({ type }) => tf.isResource(type));
     const results = op.results.map((result, i) => {
       const cell = tf.isResource(result.type) ? this.tiedCell(op, result, isLoop ? passed[i] : undefined) : undefined;
       return cell === null || (prunes && !result.useCount) ? DROPPED : cell && slot(cell, false);
@@ -229,12 +230,11 @@ export class VariableCargo implements Cargo<Cell, CellForm> {
     if (origin) return this.cells.get(origin);
     const kind = op.definition.flow?.kind;
     const mayBeCell = this.uses.aliases.originsOf(result).some((possible) => this.cells.has(possible));
-    if (!result.useCount && kind !== "loop" && (op.regions.length || this.reach !== "clusters")) return null;
-    if (!entering && !mayBeCell && (this.reach !== "clusters" || kind === "scope")) return undefined;
+    if (!result.useCount && kind !== "loop" && (op.regions.length || this.extent !== "clusters")) return null;
+    if (!entering && !mayBeCell && (this.extent !== "clusters" || kind === "scope")) return undefined;
     const cause = `gives a handle as result #${result.index} that is not always the same one that it was given`;
-    const remedy = "Use each variable directly: choose between the values of variables, not between their handles.";
     const culprit = kind === "call" ? this.setting.symbols.function(calleesOf(op)[0]) : op;
-    throw new DiagnosticError([new Refusal("unknown-variable", "unsupported", cause, remedy).at(culprit ?? op)]);
+    throw new DiagnosticError([new Refusal("unknown-variable", "unsupported", cause, USE_DIRECTLY).at(culprit ?? op)]);
   }
 
   private cellsWith(uses: Uses, kind: Use["kind"]): Set<Cell> {

@@ -1,10 +1,10 @@
 /** The ops on a variable, once it is a cell. */
 
 import { tf } from "@passmill/dialects";
-import { type DictionaryAttr, i1, type Operation, tensorType, unsupported, type Value } from "@passmill/ir";
+import { type DictionaryAttr, DYNAMIC, i1, type Operation, tensorType, unsupported, type Value } from "@passmill/ir";
 import { type Rules, rule } from "../cargo.ts";
 import { OPAQUE, type Use } from "../handle-uses.ts";
-import type { Cell } from "./cells.ts";
+import { type Cell, USE_DIRECTLY } from "./cells.ts";
 import type { VariableCargo } from "./variable-cargo.ts";
 
 export function useOfVariable(op: Operation, handle: Value): Use | undefined {
@@ -23,11 +23,11 @@ function makesVariable(op: Operation | undefined): boolean {
 
 function cellOf(handle: Value, cargo: VariableCargo): Cell | undefined {
   const cell = cargo.values.itemOf(handle);
-  if (cell || cargo.reach !== "everywhere" || cargo.isUnbound(handle)) return cell;
+  if (cell || cargo.extent !== "everywhere" || cargo.isUnbound(handle)) return cell;
   unsupported(
     "unknown-variable",
     "uses a variable that cannot be traced to one argument or one tf.VarHandleOp",
-    "Use each variable directly: choose between the values of variables, not between their handles.",
+    USE_DIRECTLY,
   );
 }
 
@@ -61,7 +61,7 @@ export const VARIABLE_RULES: Rules<VariableCargo> = new Map([
   rule(tf.VariableShape, ({ resource }, op, { values }: VariableCargo) => {
     const cell = values.itemOf(resource);
     if (!cell?.type) return false;
-    const type = tensorType([cell.current.shape?.length ?? -1], op.result.element);
+    const type = tensorType([cell.current.shape?.length ?? DYNAMIC], op.result.element);
     return values.replace(op, values.rewriter.createRaw(tf.Shape, [cell.current], [type]).result);
   }),
 
