@@ -263,9 +263,10 @@ export class DictionaryAttr {
   }
 }
 
-function symbolsIn(dictionary: DictionaryAttr): readonly string[] {
+/** The symbols that an attribute names, at any depth. */
+export function symbolsIn(attribute: Attribute): readonly string[] {
   const names: string[] = [];
-  visitAttributes(dictionary, (attribute) => attribute.kind === "symbol" && names.push(attribute.name));
+  visitAttributes(attribute, (it) => it.kind === "symbol" && names.push(it.name));
   return names.length ? names : NO_NAMES;
 }
 

@@ -5,9 +5,10 @@ import { attr } from "./codecs.ts";
 import { Trait } from "./definition.ts";
 import { invalid } from "./diagnostics.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
-import { Block, Operation, Region, typesOf } from "./operation.ts";
+import { Block, Operation, Region } from "./operation.ts";
 import { defineDialect, defineOp } from "./registry.ts";
 import { typeListText } from "./types.ts";
+import { typesOf } from "./value.ts";
 
 /** The attribute under which a top-level module keeps its file's `{-# ... #-}`. The printer puts that back. */
 export const FILE_METADATA = "builtin.file_metadata";

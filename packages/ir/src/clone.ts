@@ -1,4 +1,5 @@
-import { Block, Operation, Region, Value } from "./operation.ts";
+import { Block, Operation, Region } from "./operation.ts";
+import type { Value } from "./value.ts";
 
 /** Copies IR. Seed `values` to substitute them; afterwards it maps each original value to its copy. */
 export class Cloner {
@@ -66,9 +67,4 @@ export class Cloner {
     }
     this.unresolved = [];
   }
-}
-
-/** A value that stands in for one that is defined later, until `replaceUsesWith` retires it. */
-export function placeholderValue(type: Value["type"]): Value {
-  return new Value(type, undefined, undefined, 0);
 }

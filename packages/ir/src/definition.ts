@@ -5,12 +5,13 @@ import { type AttributeCodec, attr } from "./codecs.ts";
 import type { DenseAttr } from "./dense.ts";
 import { invalid } from "./diagnostics.ts";
 import { decodeAttribute, OpAttributes } from "./op-attributes.ts";
-import { type Operation, Value } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import type { OpParser, OpState } from "./parse/op-parser.ts";
 import type { OpPrinter } from "./print/op-printer.ts";
 import type { Rewriter } from "./rewriter.ts";
 import type { SymbolTable } from "./symbols.ts";
 import { i32, type Type } from "./types.ts";
+import { Value } from "./value.ts";
 
 /** What drivers know about an op, in place of its name. Combine with `|`. As an enum, its members are inlined. */
 export enum Trait {
@@ -171,7 +172,7 @@ export interface OpSpec<Names extends string, A extends Attributes> extends OpRu
 type Counts = Record<"results" | "regions" | "successors", number | "variadic">;
 type Structure = Readonly<Counts> & Pick<OpSpec<never, never>, "parents" | "checkChild">;
 
-const SEGMENT_SIZES = "operandSegmentSizes";
+export const SEGMENT_SIZES = "operandSegmentSizes";
 const segmentSizes = attr.denseArrayOf(i32);
 let serials = 0;
 

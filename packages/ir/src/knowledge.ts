@@ -1,10 +1,10 @@
 /** What the IR itself says about values, and the calls by which drivers run an op's rules. */
 
-import type { Folded, Knowledge, PartialInts } from "./definition.ts";
-import { Trait } from "./definition.ts";
+import { type Folded, type Knowledge, type PartialInts, Trait } from "./definition.ts";
 import type { DenseAttr } from "./dense.ts";
-import type { Operation, Value } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import { elementCount, type Type } from "./types.ts";
+import type { Value } from "./value.ts";
 
 /** No shape or list of axes is longer than this. */
 export const MAX_PARTIAL_INTS = 4096;

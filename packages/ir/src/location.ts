@@ -35,7 +35,7 @@ export function locationText(location: Location): string {
 }
 
 /** The location and those inside it, the most specific first. */
-export function flattenLocation(location: Location): Location[] {
+function flattenLocation(location: Location): Location[] {
   const parts: Location[] = [];
   const add = (it: Location): void => {
     if (it.kind === "callsite") [it.callee, it.caller].forEach(add);

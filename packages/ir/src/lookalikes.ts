@@ -1,6 +1,7 @@
 /** Finds an earlier op that differs from a later one only in its operands' values, so that work on it is not repeated. */
 
-import type { Operation, Value } from "./operation.ts";
+import type { Operation } from "./operation.ts";
+import type { Value } from "./value.ts";
 
 export class Lookalikes<Note extends { readonly op: Operation }> {
   private readonly notes = new Map<number, Note>();

@@ -9,15 +9,9 @@ import { type Attribute, type DictionaryAttr, NO_ATTRIBUTES } from "./attributes
 import type { OpDefinition } from "./definition.ts";
 import { NONE, packed } from "./lists.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
-import { elementOf, type Shape, shapeOf, type Type } from "./types.ts";
-
-/**
- * What passes read on every op are fields, read-only outside this file, and not accessors: most of a compile runs
- * before V8 has optimised it, and there an accessor costs a call.
- */
-type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
-const mutable = <T>(owner: T): Mutable<T> => owner as Mutable<T>;
-const writable = <T>(list: readonly T[]): T[] => list as T[];
+import { mutable, writable } from "./mutable.ts";
+import type { Type } from "./types.ts";
+import { noteOperand, Value, WIDE } from "./value.ts";
 
 let edits = 0;
 let stamps = 0;
@@ -30,119 +24,6 @@ export function editCount(): number {
 /** A number that no op's or value's `stamp` holds yet, to mark them within one walk without a set. */
 export function freshStamp(): number {
   return ++stamps;
-}
-
-/** An op with more operands than this has an index of them, so that replacing each in turn stays linear. */
-const WIDE = 64;
-/** Where each value stands, or once stood, in a wide list of operands. */
-const indices = new WeakMap<readonly Value[], Map<Value, number[]>>();
-
-function notePlace(index: Map<Value, number[]> | undefined, value: Value, place: number): void {
-  const places = index?.get(value);
-  if (places) places.push(place);
-  else index?.set(value, [place]);
-}
-
-function placesIn(operands: readonly Value[], value: Value): number[] {
-  let index = indices.get(operands);
-  if (!index) {
-    index = new Map();
-    for (let i = 0; i < operands.length; i++) notePlace(index, operands[i], i);
-    indices.set(operands, index);
-  }
-  return index.get(value)?.filter((place) => operands[place] === value) ?? [];
-}
-
-export class Value {
-  readonly shape: Shape | undefined;
-  readonly element: Type;
-  useCount = 0;
-  /** Scratch space for one walk at a time: see `freshStamp`. */
-  stamp = 0;
-  // Removing a use only sets `stale`, so dropping the uses of a constant one by one stays linear.
-  // Most values have one user, which is held without a list: that is two objects fewer for the collector to copy.
-  private userList: Operation | Operation[] | undefined = undefined;
-  private stale = false;
-
-  constructor(
-    readonly type: Type,
-    /** The op that defines it; undefined for a block argument. */
-    readonly op: Operation | undefined,
-    /** The block that it is an argument of; undefined for a result. */
-    readonly argumentOf: Block | undefined,
-    /** Its place among the op's results or the block's arguments. */
-    public index: number,
-  ) {
-    this.shape = shapeOf(type);
-    this.element = elementOf(type);
-  }
-
-  /** The block in which it is defined. */
-  get block(): Block | undefined {
-    return this.op ? this.op.block : this.argumentOf;
-  }
-
-  setType(type: Type): void {
-    if (type === this.type) return;
-    const own = mutable<Value>(this);
-    own.type = type;
-    own.shape = shapeOf(type);
-    own.element = elementOf(type);
-    (this.op ?? this.argumentOf)?.touch();
-  }
-
-  /** The ops that use it, each once. Copy the array before you add uses while you iterate. */
-  get users(): readonly Operation[] {
-    if (!Array.isArray(this.userList)) return this.userList ? [this.userList] : NONE;
-    if (this.stale) {
-      const seen = new Set<Operation>();
-      for (const user of this.userList) {
-        const { operands } = user;
-        if (seen.has(user)) continue;
-        if (operands.length > WIDE ? placesIn(operands, this).length : operands.includes(this)) seen.add(user);
-      }
-      this.userList = [...seen];
-      this.stale = false;
-    }
-    return this.userList;
-  }
-
-  /** Gives `other` the uses of this value, or only those by users that pass `only`. */
-  replaceUsesWith(other: Value, only?: (user: Operation) => boolean): void {
-    if (other === this || !this.userList) return;
-    const users = Array.isArray(this.userList) ? this.userList : [this.userList];
-    for (let i = 0; i < users.length; i++) {
-      const user = users[i];
-      const { operands } = user;
-      if (operands.length > WIDE) {
-        const places = placesIn(operands, this);
-        if (places.length && (!only || only(user))) for (const index of places) user.setOperand(index, other);
-        continue;
-      }
-      let index = operands.indexOf(this);
-      if (index < 0 || (only && !only(user))) continue;
-      for (; index >= 0; index = operands.indexOf(this, index + 1)) user.setOperand(index, other);
-    }
-  }
-
-  /** Only for `Operation`. `mayRepeat` says that `user` could already be in the list, short of its end. */
-  addUse(user: Operation, mayRepeat: boolean): void {
-    this.useCount++;
-    const list = this.userList;
-    if (!list) this.userList = user;
-    else if (!Array.isArray(list)) {
-      if (list !== user) this.userList = [list, user];
-    } else if (list[list.length - 1] !== user) {
-      list.push(user);
-      this.stale ||= mayRepeat;
-    }
-  }
-
-  /** Only for `Operation`. */
-  dropUse(): void {
-    this.stale = --this.useCount > 0;
-    if (!this.stale) this.userList = undefined;
-  }
 }
 
 export class Operation {
@@ -251,7 +132,7 @@ export class Operation {
     const old = this.operands[index];
     if (old === value) return;
     writable(this.operands)[index] = value;
-    if (this.operands.length > WIDE) notePlace(indices.get(this.operands), value, index);
+    if (this.operands.length > WIDE) noteOperand(this.operands, value, index);
     old.dropUse();
     value.addUse(this, true);
     this.touch();
@@ -307,10 +188,6 @@ export class Operation {
 
   moveBefore(anchor: Operation): void {
     anchor.block?.insert(this, anchor);
-  }
-
-  moveAfter(anchor: Operation): void {
-    anchor.block?.insert(this, anchor.next);
   }
 
   /** Whether it comes before `other`, which is in the same block. */
@@ -488,8 +365,4 @@ export class Region {
     mutable<Region>(this).blocks = [];
     this.op?.touch();
   }
-}
-
-export function typesOf(values: readonly Value[]): Type[] {
-  return values.map((value) => value.type);
 }

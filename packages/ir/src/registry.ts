@@ -3,10 +3,12 @@
 import type { Attribute } from "./attributes.ts";
 import type { AttributeCodec } from "./codecs.ts";
 import { OpDefinition, type OpInput, type OpSpec, type OpView } from "./definition.ts";
-import type { Operation, Value } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import type { Rewriter } from "./rewriter.ts";
+import { detached } from "./strings.ts";
 import type { SymbolTable } from "./symbols.ts";
-import { type DialectType, detached, type Type } from "./types.ts";
+import type { DialectType, Type } from "./types.ts";
+import type { Value } from "./value.ts";
 
 export interface Dialect {
   readonly name: string;

@@ -6,9 +6,10 @@ import type { OpDefinition } from "./definition.ts";
 import { inferTypes } from "./knowledge.ts";
 import { NONE } from "./lists.ts";
 import { type Location, UNKNOWN_LOCATION } from "./location.ts";
-import { Block, Operation, Region, type Value } from "./operation.ts";
+import { Block, Operation, Region } from "./operation.ts";
 import { dialectNamed } from "./registry.ts";
 import type { Type } from "./types.ts";
+import type { Value } from "./value.ts";
 
 /** How a worklist driver learns of changes. */
 export interface RewriteListener {

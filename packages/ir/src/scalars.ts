@@ -33,7 +33,7 @@ export function elementSize(element: Type): number {
   return (scalarCodec(element)?.size ?? 0) * (element.kind === "complex" ? 2 : 1);
 }
 
-export function readBits(view: DataView, offset: number, size: number): bigint {
+function readBits(view: DataView, offset: number, size: number): bigint {
   if (size === 8) return view.getBigUint64(offset, true);
   let bits = 0n;
   for (let i = size - 1; i >= 0; i--) bits = (bits << 8n) | BigInt(view.getUint8(offset + i));

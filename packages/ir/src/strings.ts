@@ -38,3 +38,8 @@ export function quote(value: string): string {
 export function nameText(name: string): string {
   return IDENTIFIER.test(name) ? name : quote(name);
 }
+
+/** A copy that does not keep alive the source text that `text` was sliced from. */
+export function detached(text: string): string {
+  return text.length < 13 ? text : Buffer.from(text, "latin1").toString("latin1");
+}

@@ -12,8 +12,9 @@ import {
 } from "./attributes.ts";
 import { Trait } from "./definition.ts";
 import { invalid } from "./diagnostics.ts";
-import { type Operation, typesOf } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import { type FunctionType, functionType } from "./types.ts";
+import { typesOf } from "./value.ts";
 
 export function symbolName(op: Operation): string {
   return op.attributes.string("sym_name") ?? "";

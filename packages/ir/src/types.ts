@@ -2,6 +2,7 @@
 
 import { FLOAT_TYPES, type FloatFormat } from "./floats.ts";
 import { packed } from "./lists.ts";
+import { detached } from "./strings.ts";
 
 /** The size of a dimension that is unknown until run time. */
 export const DYNAMIC = -1;
@@ -76,11 +77,6 @@ export type Type =
   | OpaqueType;
 
 let serials = 0;
-
-/** A copy that does not keep alive the source text that `text` was sliced from. */
-export function detached(text: string): string {
-  return text.length < 13 ? text : Buffer.from(text, "latin1").toString("latin1");
-}
 
 function interner<T extends Type>(): (text: string, make: (interned: Interned) => T) => T {
   const known = new Map<string, T>();

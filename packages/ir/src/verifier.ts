@@ -8,10 +8,11 @@ import { type Diagnostic, invalid, Refusal } from "./diagnostics.ts";
 import { BlockDominance } from "./dominance.ts";
 import { constantOf, intsFrom } from "./knowledge.ts";
 import { Lookalikes } from "./lookalikes.ts";
-import type { Block, Operation, Region, Value } from "./operation.ts";
+import type { Block, Operation, Region } from "./operation.ts";
 import { type Dialect, dialectNamed } from "./registry.ts";
 import { enclosing, SymbolTable, signatureAttributes } from "./symbols.ts";
 import type { Type } from "./types.ts";
+import type { Value } from "./value.ts";
 
 export interface VerifyOptions {
   /** Whether declared result types are checked against shape rules. Off where shape inference runs next anyway. */

@@ -24,7 +24,7 @@ import {
 
 export const SEEDED = { seed: 20270102, numRuns: 150 };
 
-export const testFunction = defineOp("test.func", {
+const testFunction = defineOp("test.func", {
   attributes: { sym_name: attr.string, function_type: attr.type },
   results: 0,
   regions: 1,
@@ -49,7 +49,7 @@ export function errorOf(action) {
   return "no error";
 }
 
-export const anyString = fc.oneof(
+const anyString = fc.oneof(
   fc.string({ unit: "grapheme" }),
   fc.uint8Array().map(stringFromBytes),
   fc.constantFrom("{", "}", "@x", "// -----", " loc(", '"', "\\", "{-#", "0x00"),

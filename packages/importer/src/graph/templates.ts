@@ -11,6 +11,7 @@ import {
   i32,
   type OpDefinition,
   opNamed,
+  SEGMENT_SIZES,
   symbolAttr,
   Trait,
   type Type,
@@ -93,7 +94,7 @@ export class Templates {
     const definition = this.definitionOf(node, values);
     const constant = definition.traits & Trait.Constant ? values.get("value") : undefined;
     if (constant && "type" in constant && constant.type) types = [constant.type];
-    if (definition.traits & Trait.SegmentedOperands) values.set("operandSegmentSizes", denseArrayAttr(i32, inputs));
+    if (definition.traits & Trait.SegmentedOperands) values.set(SEGMENT_SIZES, denseArrayAttr(i32, inputs));
     for (const name of derivedAttributes(signature)) if (!definition.isProperty(name)) values.delete(name);
     const references = signature.inputs.flatMap(({ isReference }, i) =>
       new Array<boolean>(inputs[i]).fill(isReference),

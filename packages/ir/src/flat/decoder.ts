@@ -1,13 +1,13 @@
 import { DictionaryAttr } from "../attributes.ts";
-import { placeholderValue } from "../clone.ts";
 import { type Location, UNKNOWN_LOCATION } from "../location.ts";
-import { Block, Operation, Region, type Value } from "../operation.ts";
+import { Block, Operation, Region } from "../operation.ts";
 import { parseDictionary } from "../parse/attributes.ts";
 import { Scanner } from "../parse/scanner.ts";
 import { Source } from "../parse/source.ts";
 import { parseType } from "../parse/types.ts";
 import { opNamed } from "../registry.ts";
 import { noneType, type Type } from "../types.ts";
+import { placeholderValue, type Value } from "../value.ts";
 import type { ByteSource } from "../weights.ts";
 import { type FlatIr, Tag } from "./format.ts";
 

@@ -20,10 +20,11 @@ import {
 import { dialectNamed } from "../registry.ts";
 import { scalarCodec, viewOf } from "../scalars.ts";
 import { f64, i64, type Type } from "../types.ts";
+import { Char } from "./characters.ts";
 import { parseDense, parseDenseArray, parseDenseHandle, parseDenseResource } from "./dense.ts";
 import { parseLocation } from "./locations.ts";
 import { integerValue, isFloatLiteral, writeLiteral } from "./numbers.ts";
-import { Char, type Scanner } from "./scanner.ts";
+import type { Scanner } from "./scanner.ts";
 import { parseOptionalType, parseType } from "./types.ts";
 
 export function parseAttribute(scanner: Scanner): Attribute {

@@ -7,8 +7,9 @@ import { nameText } from "../strings.ts";
 import { elementCount, isStatic, sameShape, shapeText, type TensorType, type VectorType } from "../types.ts";
 import type { WeightScale } from "../weight-scale.ts";
 import { MemorySource, readWeights, type WeightHandle } from "../weights.ts";
+import { Char } from "./characters.ts";
 import { scanLiteral, scanShortFloat, writeLiteral } from "./numbers.ts";
-import { Char, type Scanner } from "./scanner.ts";
+import type { Scanner } from "./scanner.ts";
 import { parseType } from "./types.ts";
 
 type Shaped = TensorType | VectorType;

@@ -2,7 +2,8 @@
 
 import { type Location, UNKNOWN_LOCATION } from "../location.ts";
 import { parseAttribute } from "./attributes.ts";
-import { Char, type Scanner } from "./scanner.ts";
+import { Char } from "./characters.ts";
+import type { Scanner } from "./scanner.ts";
 
 /** What one part of a location counts for, in characters, when an alias repeats it. */
 const PART_COST = 4;

@@ -3,11 +3,13 @@
  * nearly half as much memory as the IR.
  */
 
-import { Char, isDigit, type Scanner } from "./scanner.ts";
+import type { Mutable } from "../mutable.ts";
+import { Char, isDigit } from "./characters.ts";
+import type { Scanner } from "./scanner.ts";
 import { Name, type ValueName } from "./scope.ts";
 import { Spellings } from "./spellings.ts";
 
-type Mention = { -readonly [Field in keyof ValueName]: ValueName[Field] };
+type Mention = Mutable<ValueName>;
 
 const MAX_NUMBERED = 10_000;
 

@@ -2,8 +2,9 @@
 
 import { nameText } from "../strings.ts";
 import type { WeightHandle } from "../weights.ts";
+import { Char } from "./characters.ts";
 import { hexHandle } from "./dense.ts";
-import { Char, Scanner } from "./scanner.ts";
+import { Scanner } from "./scanner.ts";
 
 /** A blob starts with its alignment, as a 32-bit number. */
 const ALIGNMENT_BYTES = 4;

@@ -1,14 +1,14 @@
 /** The top level of a file: aliases, ops and trailing metadata. */
 
-import { opaqueAttr, visitAttributes } from "../attributes.ts";
+import { opaqueAttr, symbolsIn } from "../attributes.ts";
 import { builtin, createModule, FILE_METADATA } from "../builtin.ts";
 import { FORMAT_BYTES, foreignFormat } from "../foreign-formats.ts";
 import { Block, type Operation, type Region } from "../operation.ts";
 import type { WeightHandle } from "../weights.ts";
 import { parseAttribute } from "./attributes.ts";
+import { Char } from "./characters.ts";
 import { blobsAhead, parseMetadata } from "./metadata.ts";
 import { OpParser } from "./op-parser.ts";
-import { Char } from "./scanner.ts";
 import { Source } from "./source.ts";
 
 export interface ParseOptions {
@@ -145,8 +145,7 @@ class ModuleParser extends OpParser {
       }
       const attribute = parseAttribute(this);
       this.attributeAliases.set(name, attribute);
-      const symbols: string[] = [];
-      visitAttributes(attribute, (it) => it.kind === "symbol" && symbols.push(it.name));
+      const symbols = symbolsIn(attribute);
       if (symbols.length) this.aliasedSymbols.set(name, symbols);
       return attribute;
     });

@@ -3,7 +3,8 @@
 import { POWERS_OF_TEN } from "../floats.ts";
 import { type ScalarCodec, writeBits } from "../scalars.ts";
 import type { Type } from "../types.ts";
-import { Char, isDigit, type Scanner } from "./scanner.ts";
+import { Char, isDigit } from "./characters.ts";
+import type { Scanner } from "./scanner.ts";
 
 /** A number, `true` or `false`, as it is spelled. */
 export function scanLiteral(scanner: Scanner): string {

@@ -3,13 +3,15 @@
 import { type Attribute, type DictionaryAttr, NO_ATTRIBUTES } from "../attributes.ts";
 import { type OpDefinition, Trait } from "../definition.ts";
 import type { Location } from "../location.ts";
-import { Block, Operation, Region, type Value } from "../operation.ts";
+import { Block, Operation, Region } from "../operation.ts";
 import { dialectNamed, opNamed, registeredOp } from "../registry.ts";
 import type { Type } from "../types.ts";
+import type { Value } from "../value.ts";
 import { joinProperties, parseAttribute, parseDictionary } from "./attributes.ts";
+import { Char } from "./characters.ts";
 import { locationAlias, parseLocation } from "./locations.ts";
 import { Mentions } from "./mentions.ts";
-import { Char, MAX_SHARED, Scanner } from "./scanner.ts";
+import { MAX_SHARED, Scanner } from "./scanner.ts";
 import { Scope, type ValueName } from "./scope.ts";
 import type { Source } from "./source.ts";
 import { Spellings } from "./spellings.ts";

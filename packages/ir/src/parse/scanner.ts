@@ -2,50 +2,26 @@
 
 import type { Attribute, NamedAttribute } from "../attributes.ts";
 import { DiagnosticError } from "../diagnostics.ts";
-import { stringFromBytes } from "../strings.ts";
-import { detached, type Type } from "../types.ts";
+import { detached, stringFromBytes } from "../strings.ts";
+import type { Type } from "../types.ts";
 import type { ByteSource, WeightHandle } from "../weights.ts";
+import {
+  Char,
+  CLASSES,
+  DIGIT,
+  HEX_DIGIT,
+  IN_SUFFIX,
+  IN_WORD,
+  isDigit,
+  LETTER,
+  PLAIN,
+  STRUCTURE,
+} from "./characters.ts";
 import { Source } from "./source.ts";
 import type { Spellings } from "./spellings.ts";
 
 /** Regions, types and attributes may nest this deep. Parsing, printing and walking recurse. */
 export const MAX_NESTING = 512;
-
-export enum Char {
-  Quote = 0x22,
-  Hash = 0x23,
-  Percent = 0x25,
-  LeftParen = 0x28,
-  RightParen = 0x29,
-  Plus = 0x2b,
-  Comma = 0x2c,
-  Minus = 0x2d,
-  Point = 0x2e,
-  Colon = 0x3a,
-  Less = 0x3c,
-  Equal = 0x3d,
-  Greater = 0x3e,
-  At = 0x40,
-  LeftSquare = 0x5b,
-  RightSquare = 0x5d,
-  Caret = 0x5e,
-  LeftBrace = 0x7b,
-  RightBrace = 0x7d,
-  Bang = 0x21,
-}
-
-const LETTER = 1;
-const DIGIT = 2;
-const IN_WORD = 4;
-const IN_SUFFIX = 8;
-const HEX_DIGIT = 16;
-const PLAIN = 32;
-const STRUCTURE = 64;
-const CLASSES = Uint8Array.from({ length: 256 }, (_, code) => {
-  const is = (pattern: RegExp, flag: number): number => (pattern.test(String.fromCharCode(code)) ? flag : 0);
-  const inNames = is(/[A-Za-z_]/, LETTER) | is(/\d/, DIGIT) | is(/[\w$.]/, IN_WORD) | is(/[\w$.-]/, IN_SUFFIX);
-  return inNames | is(/[\da-f]/i, HEX_DIGIT) | is(/[ !#-[\]-~]/, PLAIN) | is(/[<>()[\]{}",]/, STRUCTURE);
-});
 
 const CLOSERS: Readonly<Record<string, string>> = { "<": ">", "(": ")", "[": "]", "{": "}" };
 const SIMPLE_ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", '"': '"', "\\": "\\" };
@@ -54,10 +30,6 @@ const MAX_ALIAS_TEXT = 2 ** 24;
 export const MAX_SHARED = 4096;
 const MAX_TOKENS = 2 ** 14;
 const MAX_ITEM = 200;
-
-export function isDigit(code: number): boolean {
-  return code >= 0x30 && code <= 0x39;
-}
 
 export class Scanner {
   readonly codes: Uint8Array;

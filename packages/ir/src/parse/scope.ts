@@ -1,8 +1,8 @@
 /** The names of values and blocks while a function is parsed, with uses that come before their definitions. */
 
-import { placeholderValue } from "../clone.ts";
-import { Block, type Value } from "../operation.ts";
+import { Block } from "../operation.ts";
 import type { Type } from "../types.ts";
+import { placeholderValue, type Value } from "../value.ts";
 import type { Scanner } from "./scanner.ts";
 
 /** One for each spelling after `%` in a source. It holds what it stands for, so that a use looks up nothing more. */

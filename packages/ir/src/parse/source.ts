@@ -15,7 +15,7 @@ export class Source {
   /** The text's bytes, and a few zeros. */
   readonly codes: Buffer;
   readonly length: number;
-  private words: DataView | undefined = undefined;
+  private dataView: DataView | undefined = undefined;
   private readonly gaps: readonly Gap[];
   private readonly offset: number;
   // The line that was asked about last. Parsing moves forward, so finding the next is cheap.
@@ -103,8 +103,8 @@ export class Source {
 
   /** The codes, for reading four at a time. */
   get view(): DataView {
-    this.words ??= viewOf(this.codes);
-    return this.words;
+    this.dataView ??= viewOf(this.codes);
+    return this.dataView;
   }
 
   /** One character per byte. */

@@ -18,7 +18,8 @@ import {
   vectorType,
 } from "../types.ts";
 import { parseAttribute } from "./attributes.ts";
-import { Char, isDigit, type Scanner } from "./scanner.ts";
+import { Char, isDigit } from "./characters.ts";
+import type { Scanner } from "./scanner.ts";
 
 const MAX_RANK = 254;
 const MAX_INTEGER_WIDTH = 4096;

@@ -1,7 +1,8 @@
 /** The names under which values and blocks are printed. */
 
 import { Trait } from "../definition.ts";
-import type { Block, Operation, Value } from "../operation.ts";
+import type { Block, Operation } from "../operation.ts";
+import type { Value } from "../value.ts";
 
 export interface Names {
   /** Called before an isolated op, or the root, is printed. */
