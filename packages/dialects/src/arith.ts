@@ -60,47 +60,24 @@ function commonType({ kinds }: Family, lhs: Value, rhs: Value): Type {
   return lhs.type;
 }
 
-function binary(name: string, family: Family, traits = 0) {
-  return defineOp(`arith.${name}`, {
-    operands: ["lhs", "rhs"],
-    attributes: family.attributes,
-    traits: Trait.Elementwise | traits,
-    infer: ({ lhs, rhs }) => commonType(family, lhs, rhs),
-    syntax: formSyntax({ clauses: [family.clause], types: SAME_TYPE }),
-  });
+function defineBinary(names: string, family: Family, traits = 0): void {
+  for (const name of names.split(" ")) {
+    defineOp(`arith.${name}`, {
+      operands: ["lhs", "rhs"],
+      attributes: family.attributes,
+      traits: Trait.Elementwise | traits,
+      infer: ({ lhs, rhs }) => commonType(family, lhs, rhs),
+      syntax: formSyntax({ clauses: [family.clause], types: SAME_TYPE }),
+    });
+  }
 }
 
-export const addi = binary("addi", INTEGER, Trait.Commutative);
-export const subi = binary("subi", INTEGER);
-export const muli = binary("muli", INTEGER, Trait.Commutative);
-export const divsi = binary("divsi", INTEGER);
-export const divui = binary("divui", INTEGER);
-export const ceildivsi = binary("ceildivsi", INTEGER);
-export const ceildivui = binary("ceildivui", INTEGER);
-export const floordivsi = binary("floordivsi", INTEGER);
-export const remsi = binary("remsi", INTEGER);
-export const remui = binary("remui", INTEGER);
-export const andi = binary("andi", INTEGER, Trait.Commutative);
-export const ori = binary("ori", INTEGER, Trait.Commutative);
-export const xori = binary("xori", INTEGER, Trait.Commutative);
-export const shli = binary("shli", INTEGER);
-export const shrsi = binary("shrsi", INTEGER);
-export const shrui = binary("shrui", INTEGER);
-export const maxsi = binary("maxsi", INTEGER, Trait.Commutative);
-export const maxui = binary("maxui", INTEGER, Trait.Commutative);
-export const minsi = binary("minsi", INTEGER, Trait.Commutative);
-export const minui = binary("minui", INTEGER, Trait.Commutative);
-export const addf = binary("addf", FLOAT, Trait.Commutative);
-export const subf = binary("subf", FLOAT);
-export const mulf = binary("mulf", FLOAT, Trait.Commutative);
-export const divf = binary("divf", FLOAT);
-export const remf = binary("remf", FLOAT);
-export const maximumf = binary("maximumf", FLOAT, Trait.Commutative);
-export const minimumf = binary("minimumf", FLOAT, Trait.Commutative);
-export const maxnumf = binary("maxnumf", FLOAT, Trait.Commutative);
-export const minnumf = binary("minnumf", FLOAT, Trait.Commutative);
+defineBinary("addi muli andi ori xori maxsi maxui minsi minui", INTEGER, Trait.Commutative);
+defineBinary("subi divsi divui ceildivsi ceildivui floordivsi remsi remui shli shrsi shrui", INTEGER);
+defineBinary("addf mulf maximumf minimumf maxnumf minnumf", FLOAT, Trait.Commutative);
+defineBinary("subf divf remf", FLOAT);
 
-export const negf = defineOp("arith.negf", {
+defineOp("arith.negf", {
   operands: ["operand"],
   attributes: FLOAT.attributes,
   traits: Trait.Elementwise,
@@ -123,17 +100,8 @@ function conversion(name: string) {
 }
 
 export const index_cast = conversion("index_cast");
-export const index_castui = conversion("index_castui");
-export const extsi = conversion("extsi");
-export const extui = conversion("extui");
-export const extf = conversion("extf");
-export const trunci = conversion("trunci");
-export const truncf = conversion("truncf");
-export const sitofp = conversion("sitofp");
-export const uitofp = conversion("uitofp");
-export const fptosi = conversion("fptosi");
-export const fptoui = conversion("fptoui");
-export const bitcast = conversion("bitcast");
+for (const name of "index_castui extsi extui extf trunci truncf sitofp uitofp fptosi fptoui bitcast".split(" "))
+  conversion(name);
 
 /** The `predicate` attribute is an index into `predicates`. */
 function comparison(name: string, family: Family, predicates: readonly string[]) {
@@ -167,14 +135,10 @@ function comparison(name: string, family: Family, predicates: readonly string[])
   });
 }
 
-export const cmpi = comparison("cmpi", INTEGER, "eq ne slt sle sgt sge ult ule ugt uge".split(" "));
-export const cmpf = comparison(
-  "cmpf",
-  FLOAT,
-  "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(" "),
-);
+comparison("cmpi", INTEGER, "eq ne slt sle sgt sge ult ule ugt uge".split(" "));
+comparison("cmpf", FLOAT, "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split(" "));
 
-export const select = defineOp("arith.select", {
+defineOp("arith.select", {
   operands: ["condition", "true_value", "false_value"],
   traits: Trait.Elementwise,
   infer({ condition, true_value: { type }, false_value }) {

@@ -14,6 +14,7 @@ import {
   type OpParser,
   type OpPrinter,
   type OpState,
+  SEGMENT_SIZES,
   stringAttr,
   Trait,
   typeListText,
@@ -21,11 +22,9 @@ import {
   type Value,
   vectorType,
 } from "@passmill/ir";
-import { haveTypes } from "./syntax.ts";
+import { haveTypes } from "./type-checks.ts";
 
 defineDialect({ name: "cf" });
-
-const SEGMENTS = "operandSegmentSizes";
 
 /** `passed` holds the values that go to each successor. */
 function checkPassed(op: Operation, passed: readonly (readonly Value[])[]): void {
@@ -61,7 +60,7 @@ function parseCondition(parser: OpParser, state: OpState): void {
   parser.expect(",");
 }
 
-export const br = defineOp("cf.br", {
+defineOp("cf.br", {
   operands: ["...values"],
   results: 0,
   successors: 1,
@@ -76,7 +75,7 @@ export const br = defineOp("cf.br", {
   },
 });
 
-export const cond_br = defineOp("cf.cond_br", {
+const cond_br = defineOp("cf.cond_br", {
   operands: ["condition", "...ifTrue", "...ifFalse"],
   results: 0,
   successors: 2,
@@ -90,13 +89,16 @@ export const cond_br = defineOp("cf.cond_br", {
       parseCondition(parser, state);
       const first = parseTarget(parser, state);
       parser.expect(",");
-      state.attributes = state.attributes.with(SEGMENTS, denseArrayAttr(i32, [1, first, parseTarget(parser, state)]));
+      state.attributes = state.attributes.with(
+        SEGMENT_SIZES,
+        denseArrayAttr(i32, [1, first, parseTarget(parser, state)]),
+      );
       parser.attributes(state);
     },
     print(printer, op): void {
       const { condition, ifTrue, ifFalse } = cond_br.view(op);
       printTarget(printer.write(` ${printer.name(condition)}, `), op.successors[0], ifTrue);
-      printTarget(printer.write(", "), op.successors[1], ifFalse).attributes(op, [SEGMENTS]);
+      printTarget(printer.write(", "), op.successors[1], ifFalse).attributes(op, [SEGMENT_SIZES]);
     },
   },
 });
@@ -110,7 +112,7 @@ function split(values: readonly Value[], sizes: readonly number[]): Value[][] {
 }
 
 /** Its first successor is the default. */
-export const Switch = defineOp("cf.switch", {
+const Switch = defineOp("cf.switch", {
   operands: ["flag", "...toDefault", "...toCases"],
   attributes: { case_values: attr.dense.optional, case_operand_segments: attr.denseArrayOf(i32) },
   results: 0,
@@ -151,7 +153,7 @@ function parseSwitch(parser: OpParser, state: OpState): void {
   }
   parser.expect("]");
   state.attributes = state.attributes
-    .with(SEGMENTS, denseArrayAttr(i32, [1, toDefault, state.operands.length - 1 - toDefault]))
+    .with(SEGMENT_SIZES, denseArrayAttr(i32, [1, toDefault, state.operands.length - 1 - toDefault]))
     .with("case_operand_segments", denseArrayAttr(i32, sizes))
     .with("case_values", values.length ? denseOf(vectorType([values.length], type), values) : undefined);
   parser.attributes(state);
@@ -174,10 +176,10 @@ function printSwitch(printer: OpPrinter, op: Operation): void {
   printer
     .newline()
     .write("]")
-    .attributes(op, [SEGMENTS, ...op.definition.attributeNames]);
+    .attributes(op, [SEGMENT_SIZES, ...op.definition.attributeNames]);
 }
 
-export const assert = defineOp("cf.assert", {
+defineOp("cf.assert", {
   operands: ["condition"],
   attributes: { msg: attr.string },
   results: 0,

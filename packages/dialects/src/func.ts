@@ -26,19 +26,12 @@ import {
   Trait,
   type Type,
   typeAttr,
-  typeListText,
   typesOf,
-  type Value,
 } from "@passmill/ir";
-import { haveTypes, RETURN_SYNTAX } from "./syntax.ts";
+import { parseFunctionalTail, RETURN_SYNTAX } from "./syntax.ts";
+import { calleeSignature, checkEqual } from "./type-checks.ts";
 
 defineDialect({ name: "func" });
-
-function checkTypes(what: string, values: readonly Value[], expected: readonly Type[], whose: string): void {
-  if (!haveTypes(values, expected)) {
-    invalid(`has ${what} (${typeListText(typesOf(values))}), but ${whose} (${typeListText(expected)})`);
-  }
-}
 
 function checkDescribed(list: readonly DictionaryAttr[] | undefined, count: number): void {
   if (!list) return;
@@ -64,7 +57,7 @@ export const func = defineOp("func.func", {
   traits: Trait.Function | Trait.Symbol | Trait.Isolated,
   verify({ sym_visibility, arg_attrs, res_attrs }, op) {
     const type = signatureOf(op);
-    if (hasBody(op)) checkTypes("arguments", op.body.arguments, type.inputs, "its signature takes");
+    if (hasBody(op)) checkEqual("arguments", typesOf(op.body.arguments), "its signature takes", type.inputs);
     else if (sym_visibility === "public") invalid("has no body, so it must be private");
     checkDescribed(arg_attrs, type.inputs.length);
     checkDescribed(res_attrs, type.results.length);
@@ -148,7 +141,7 @@ export const Return = defineOp("func.return", {
   traits: Trait.Terminator,
   parents: ["func.func"],
   verify({ values }, { parent }) {
-    if (parent) checkTypes("operands", values, signatureOf(parent).results, `@${symbolName(parent)} returns`);
+    if (parent) checkEqual("operands", typesOf(values), `@${symbolName(parent)} returns`, signatureOf(parent).results);
   },
   syntax: RETURN_SYNTAX,
 });
@@ -159,22 +152,16 @@ export const call = defineOp("func.call", {
   results: "variadic",
   flow: { kind: "call", callees: ["callee"] },
   verify({ args, callee }, op, symbols) {
-    const { inputs, results } = signatureOf(
-      symbols.function(callee) ?? invalid(`calls @${callee}, which is no function`),
-    );
-    checkTypes("operands", args, inputs, `@${callee} takes`);
-    checkTypes("results", op.results, results, `@${callee} returns`);
+    const { inputs, results } = calleeSignature(symbols, callee);
+    checkEqual("operands", typesOf(args), `@${callee} takes`, inputs);
+    checkEqual("results", typesOf(op.results), `@${callee} returns`, results);
   },
   syntax: {
     parse(parser, state) {
       state.attributes = state.attributes.with("callee", symbolAttr(parser.symbol()));
       parser.expect("(");
       const names = parser.list(")", () => parser.operand());
-      parser.attributes(state);
-      parser.expect(":");
-      const [inputs, results] = parser.signature();
-      state.operands = parser.resolve(names, inputs);
-      state.types = results;
+      state.operands = parser.resolve(names, parseFunctionalTail(parser, state));
     },
     print(printer, op) {
       printer
@@ -190,8 +177,8 @@ export const call = defineOp("func.call", {
 export const constant = defineOp("func.constant", {
   attributes: { value: attr.symbol },
   verify({ value }, op, symbols) {
-    const type = signatureOf(symbols.function(value) ?? invalid(`names @${value}, which is no function`));
-    checkTypes("results", op.results, [type], `@${value} is`);
+    const type = calleeSignature(symbols, value, "names");
+    checkEqual("results", typesOf(op.results), `@${value} is`, [type]);
   },
   syntax: {
     parse(parser, state) {
@@ -210,8 +197,8 @@ export const call_indirect = defineOp("func.call_indirect", {
   results: "variadic",
   verify({ callee: { type }, args }, op) {
     if (type.kind !== "function") invalid(`calls a ${type.text}, which is no function`);
-    checkTypes("operands", args, type.inputs, "its callee takes");
-    checkTypes("results", op.results, type.results, "its callee returns");
+    checkEqual("operands", typesOf(args), "its callee takes", type.inputs);
+    checkEqual("results", typesOf(op.results), "its callee returns", type.results);
   },
   effects: () => "unknown",
   syntax: {
@@ -219,11 +206,8 @@ export const call_indirect = defineOp("func.call_indirect", {
       const callee = parser.operand();
       parser.expect("(");
       const names = parser.list(")", () => parser.operand());
-      parser.attributes(state);
-      parser.expect(":");
-      const [inputs, results] = parser.signature();
-      state.operands = parser.resolve([callee, ...names], [functionType(inputs, results), ...inputs]);
-      state.types = results;
+      const inputs = parseFunctionalTail(parser, state);
+      state.operands = parser.resolve([callee, ...names], [functionType(inputs, state.types), ...inputs]);
     },
     print(printer, op) {
       const [callee, ...args] = op.operands;

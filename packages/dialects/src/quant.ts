@@ -1,18 +1,7 @@
 /** The quant dialect, and TensorFlow's fork of it. Their types, and their ops but `region`, are carried along. */
 
-import {
-  attr,
-  defineDialect,
-  defineOp,
-  elementOf,
-  invalid,
-  meetTypes,
-  Trait,
-  type Type,
-  typeListText,
-  typesOf,
-  type Value,
-} from "@passmill/ir";
+import { attr, defineDialect, defineOp, elementOf, invalid, Trait, type Type, typesOf, type Value } from "@passmill/ir";
+import { checkConsistent } from "./type-checks.ts";
 
 /** A spec is the value's element type, or a quantized type that expresses that type. */
 function fits(spec: Type, { type }: Value): boolean {
@@ -31,15 +20,10 @@ function checkSpecs(what: string, specs: readonly Type[], values: readonly Value
   });
 }
 
-function checkPassed(what: string, outer: readonly Value[], verb: string, inner: readonly Value[]): void {
-  if (outer.length === inner.length && outer.every(({ type }, i) => meetTypes(type, inner[i].type))) return;
-  invalid(`has ${what} (${typeListText(typesOf(outer))}), but its region ${verb} (${typeListText(typesOf(inner))})`);
-}
-
-function defineRegion(dialect: string) {
+function defineQuantDialect(dialect: string): void {
   defineDialect({ name: dialect, allowsUnknownOps: true });
   const terminator = defineOp(`${dialect}.return`, { operands: ["...values"], results: 0, traits: Trait.Terminator });
-  return defineOp(`${dialect}.region`, {
+  defineOp(`${dialect}.region`, {
     operands: ["...inputs"],
     attributes: { input_specs: attr.types, output_specs: attr.types, logical_kernel: attr.string },
     results: "variadic",
@@ -49,11 +33,11 @@ function defineRegion(dialect: string) {
       if (!terminator.is(op.body.last)) invalid(`must end in '${terminator.name}'`);
       checkSpecs("operands", input_specs, inputs);
       checkSpecs("results", output_specs, op.results);
-      checkPassed("operands", inputs, "takes", op.body.arguments);
-      checkPassed("results", op.results, "gives", op.body.terminator.operands);
+      checkConsistent("operands", typesOf(inputs), "its region takes", typesOf(op.body.arguments));
+      checkConsistent("results", typesOf(op.results), "its region gives", typesOf(op.body.terminator.operands));
     },
   });
 }
 
-export const region = defineRegion("quant");
-export const forkedRegion = defineRegion("quantfork");
+defineQuantDialect("quant");
+defineQuantDialect("quantfork");

@@ -19,17 +19,17 @@ const WITNESS = dialectType("shape.witness");
 const arrow = formSyntax({ types: ARROW });
 
 export const shape_of = defineOp("shape.shape_of", { operands: ["value"], syntax: arrow });
-export const rank = defineOp("shape.rank", { operands: ["shape"], syntax: arrow });
-export const num_elements = defineOp("shape.num_elements", { operands: ["shape"], syntax: arrow });
-export const to_extent_tensor = defineOp("shape.to_extent_tensor", { operands: ["shape"], syntax: arrow });
-export const dim = defineOp("shape.dim", { operands: ["value", "index"], syntax: arrow });
-export const get_extent = defineOp("shape.get_extent", { operands: ["shape", "dim"], syntax: arrow });
-export const concat = defineOp("shape.concat", { operands: ["lhs", "rhs"], syntax: arrow });
-export const any = defineOp("shape.any", { operands: ["...shapes"], syntax: arrow });
-export const broadcast = defineOp("shape.broadcast", { operands: ["...shapes"], syntax: arrow });
-export const split_at = defineOp("shape.split_at", { operands: ["shape", "index"], results: 2 });
+defineOp("shape.rank", { operands: ["shape"], syntax: arrow });
+defineOp("shape.num_elements", { operands: ["shape"], syntax: arrow });
+defineOp("shape.to_extent_tensor", { operands: ["shape"], syntax: arrow });
+defineOp("shape.dim", { operands: ["value", "index"], syntax: arrow });
+defineOp("shape.get_extent", { operands: ["shape", "dim"], syntax: arrow });
+defineOp("shape.concat", { operands: ["lhs", "rhs"], syntax: arrow });
+defineOp("shape.any", { operands: ["...shapes"], syntax: arrow });
+defineOp("shape.broadcast", { operands: ["...shapes"], syntax: arrow });
+defineOp("shape.split_at", { operands: ["shape", "index"], results: 2 });
 
-export const const_shape = defineOp("shape.const_shape", {
+const const_shape = defineOp("shape.const_shape", {
   attributes: { shape: attr.dense },
   syntax: {
     parse(parser, state) {
@@ -59,15 +59,15 @@ function constraint(name: string) {
   return defineOp(name, { operands: ["...shapes"], effects: () => "unknown", syntax: formSyntax({ types }) });
 }
 
-export const cstr_eq = constraint("shape.cstr_eq");
-export const cstr_broadcastable = constraint("shape.cstr_broadcastable");
+constraint("shape.cstr_eq");
+constraint("shape.cstr_broadcastable");
 
-export const assuming_all = defineOp("shape.assuming_all", {
+defineOp("shape.assuming_all", {
   operands: ["...witnesses"],
   syntax: bareOperands(WITNESS),
 });
 
-export const assuming_yield = defineOp("shape.assuming_yield", {
+const assuming_yield = defineOp("shape.assuming_yield", {
   operands: ["...values"],
   results: 0,
   traits: Trait.Terminator,
@@ -75,7 +75,7 @@ export const assuming_yield = defineOp("shape.assuming_yield", {
   syntax: RETURN_SYNTAX,
 });
 
-export const assuming = defineOp("shape.assuming", {
+defineOp("shape.assuming", {
   operands: ["witness"],
   results: "variadic",
   regions: 1,

@@ -18,6 +18,7 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
+import { haveTypes } from "./type-checks.ts";
 
 export type Signature = [inputs: readonly Type[], results: readonly Type[]];
 
@@ -83,10 +84,6 @@ export function repeated(type: Type, count: number): Type[] {
   return new Array<Type>(Math.max(count, 0)).fill(type);
 }
 
-export function haveTypes(values: readonly Value[], types: readonly Type[]): boolean {
-  return values.length === types.length && values.every((value, i) => value.type === types[i]);
-}
-
 export function hasSignature(op: Operation, [inputs, results]: Signature): boolean {
   return haveTypes(op.operands, inputs) && haveTypes(op.results, results);
 }
@@ -96,6 +93,15 @@ export const FUNCTIONAL: TypeForm = {
   parse: (parser) => parser.signature(),
   print: (printer, op) => printer.signature(op),
 };
+
+/** Reads `{attributes} : (type, type) -> type`, which gives the op its results. Returns the types in parentheses. */
+export function parseFunctionalTail(parser: OpParser, state: OpState): Type[] {
+  parser.attributes(state);
+  parser.expect(":");
+  const [inputs, results] = parser.signature();
+  state.types = results;
+  return inputs;
+}
 
 /** `type, type -> type`. */
 export const ARROW: TypeForm = {

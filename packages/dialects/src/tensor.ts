@@ -16,17 +16,14 @@ import {
   type Value,
 } from "@passmill/ir";
 import { constant } from "./arith.ts";
-import { CONVERSION, formSyntax, impliedTypes, repeated } from "./syntax.ts";
+import { CONVERSION, formSyntax, impliedTypes, parseFunctionalTail, repeated } from "./syntax.ts";
+import { checkTensors } from "./type-checks.ts";
 
 defineDialect({
   name: "tensor",
   materialize: (rewriter, value, type) => rewriter.value(constant, { value }, type),
   cast: (rewriter, source, type) => rewriter.value(cast, { source }, type),
 });
-
-function checkTensor({ type }: Value): void {
-  if (type.kind !== "tensor") invalid(`works on tensors, not on ${type.text}`);
-}
 
 function checkIndices(indices: readonly Value[], count: number | undefined): void {
   if (indices.some(({ type }) => type !== indexType)) invalid("needs its indices and sizes to be of type index");
@@ -37,8 +34,7 @@ export const cast = defineOp("tensor.cast", {
   operands: ["source"],
   traits: Trait.Identity,
   verify({ source }, { result }) {
-    checkTensor(source);
-    checkTensor(result);
+    checkTensors([source, result]);
     if (source.element !== result.element || !compatibleShapes(source.shape, result.shape)) {
       invalid(`cannot cast ${source.type.text} to ${result.type.text}`);
     }
@@ -48,10 +44,10 @@ export const cast = defineOp("tensor.cast", {
   syntax: formSyntax({ types: CONVERSION }),
 });
 
-export const dim = defineOp("tensor.dim", {
+defineOp("tensor.dim", {
   operands: ["source", "index"],
   verify({ source, index }) {
-    checkTensor(source);
+    checkTensors([source]);
     checkIndices([index], 1);
   },
   infer: () => indexType,
@@ -68,9 +64,9 @@ export const dim = defineOp("tensor.dim", {
   },
 });
 
-export const rank = defineOp("tensor.rank", {
+defineOp("tensor.rank", {
   operands: ["tensor"],
-  verify: ({ tensor }) => checkTensor(tensor),
+  verify: ({ tensor }) => checkTensors([tensor]),
   infer: () => indexType,
   syntax: formSyntax({
     types: impliedTypes(
@@ -110,10 +106,10 @@ function indexedSyntax(inserts: boolean): OpSyntax {
   };
 }
 
-export const extract = defineOp("tensor.extract", {
+defineOp("tensor.extract", {
   operands: ["tensor", "...indices"],
   verify({ tensor, indices }) {
-    checkTensor(tensor);
+    checkTensors([tensor]);
     checkIndices(indices, tensor.shape?.length);
   },
   infer: ({ tensor }) => tensor.element,
@@ -125,10 +121,10 @@ function checkElements(values: readonly Value[], element: Type): void {
   if (other) invalid(`cannot put a ${other.type.text} into a tensor of ${element.text}`);
 }
 
-export const insert = defineOp("tensor.insert", {
+defineOp("tensor.insert", {
   operands: ["scalar", "dest", "...indices"],
   verify({ scalar, dest, indices }) {
-    checkTensor(dest);
+    checkTensors([dest]);
     checkIndices(indices, dest.shape?.length);
     checkElements([scalar], dest.element);
   },
@@ -138,10 +134,10 @@ export const insert = defineOp("tensor.insert", {
 
 const resultOf = (op: Operation): readonly Value[] => op.results;
 
-export const from_elements = defineOp("tensor.from_elements", {
+defineOp("tensor.from_elements", {
   operands: ["...elements"],
   verify({ elements }, { result }) {
-    checkTensor(result);
+    checkTensors([result]);
     checkElements(elements, result.element);
     if (elementCount(result.shape) !== elements.length)
       invalid(`cannot fill ${result.type.text} with ${elements.length} elements`);
@@ -149,7 +145,7 @@ export const from_elements = defineOp("tensor.from_elements", {
   syntax: formSyntax({ types: impliedTypes(resultOf, ([type], count) => [repeated(elementOf(type), count), [type]]) }),
 });
 
-export const empty = defineOp("tensor.empty", {
+defineOp("tensor.empty", {
   operands: ["...sizes"],
   verify({ sizes }, { result }) {
     const shape = result.shape ?? invalid(`needs a result of known rank, not ${result.type.text}`);
@@ -161,10 +157,10 @@ export const empty = defineOp("tensor.empty", {
   }),
 });
 
-export const reshape = defineOp("tensor.reshape", {
+defineOp("tensor.reshape", {
   operands: ["source", "shape"],
   verify({ source, shape }, { result }) {
-    for (const value of [source, shape, result]) checkTensor(value);
+    checkTensors([source, shape, result]);
     if (source.element !== result.element) invalid(`cannot reshape ${source.type.text} to ${result.type.text}`);
   },
   syntax: {
@@ -173,11 +169,7 @@ export const reshape = defineOp("tensor.reshape", {
       parser.expect("(");
       const shape = parser.operand();
       parser.expect(")");
-      parser.attributes(state);
-      parser.expect(":");
-      const [inputs, results] = parser.signature();
-      state.operands = parser.resolve([source, shape], inputs);
-      state.types = results;
+      state.operands = parser.resolve([source, shape], parseFunctionalTail(parser, state));
     },
     print(printer, op) {
       const [source, shape] = op.operands;

@@ -12,21 +12,21 @@ import {
   type OpPrinter,
   type OpState,
   type RegionArgument,
+  SEGMENT_SIZES,
   type SymbolTable,
-  signatureOf,
   Trait,
   type Type,
-  typeListText,
   typesOf,
   type Value,
   type ValueName,
 } from "@passmill/ir";
-import { haveTypes, parseBody, RETURN_SYNTAX, repeated } from "./syntax.ts";
+import { parseBody, RETURN_SYNTAX, repeated } from "./syntax.ts";
 import { castCompatible } from "./tf/types.ts";
+import { calleeSignature, checkEqual, haveTypes } from "./type-checks.ts";
 
 defineDialect({ name: "tf_device" });
 
-export const Return = defineOp("tf_device.return", {
+const Return = defineOp("tf_device.return", {
   operands: ["...values"],
   results: 0,
   traits: Trait.Terminator,
@@ -62,7 +62,7 @@ const outlined = {
 } as const;
 
 function checkCallee({ args, func }: { args: readonly Value[]; func: string }, symbols: SymbolTable): void {
-  const { inputs } = signatureOf(symbols.function(func) ?? invalid(`calls @${func}, which is no function`));
+  const { inputs } = calleeSignature(symbols, func);
   if (inputs.length !== args.length) invalid(`has ${args.length} operands, but @${func} takes ${inputs.length}`);
 }
 
@@ -79,16 +79,13 @@ export const launch_func = defineOp("tf_device.launch_func", {
 });
 
 /** Its results are those of all its regions, which run side by side. */
-export const parallel_execute = defineOp("tf_device.parallel_execute", {
+defineOp("tf_device.parallel_execute", {
   results: "variadic",
   regions: "variadic",
   traits: Trait.SingleBlock,
   verify(_, op) {
     if (!op.regions.length) invalid("needs at least one region");
-    const returned = typesOf(returnedBy(op));
-    if (!haveTypes(op.results, returned)) {
-      invalid(`has results (${typeListText(typesOf(op.results))}), but its regions return (${typeListText(returned)})`);
-    }
+    checkEqual("results", typesOf(op.results), "its regions return", typesOf(returnedBy(op)));
   },
 });
 
@@ -155,7 +152,7 @@ function parseReplicate(parser: OpParser, state: OpState): void {
     parser.resolve(names, repeated(argument.type, names.length)),
   );
   const sizes = denseArrayAttr(i32, [replicated.length * n, packed.length]);
-  state.attributes = state.attributes.with("operandSegmentSizes", sizes);
+  state.attributes = state.attributes.with(SEGMENT_SIZES, sizes);
   const last = parseBody(
     parser,
     state,
@@ -196,24 +193,24 @@ function printReplicate(printer: OpPrinter, op: Operation): void {
     });
     printer.write(")");
   }
-  printer.attributes(op, ["operandSegmentSizes"]).write(" ").region(op.regions[0], { entryArguments: false });
+  printer.attributes(op, [SEGMENT_SIZES]).write(" ").region(op.regions[0], { entryArguments: false });
 }
 
 const transfer = { effects: () => "unknown" as const };
 
-export const send = defineOp("tf_device.send", {
+defineOp("tf_device.send", {
   ...transfer,
   operands: ["value"],
   attributes: { key: attr.string, dst_host: attr.string },
   results: 0,
 });
 
-export const receive = defineOp("tf_device.receive", {
+defineOp("tf_device.receive", {
   ...transfer,
   attributes: { key: attr.string, src_host: attr.string },
 });
 
-export const remote_run = defineOp("tf_device.remote_run", {
+defineOp("tf_device.remote_run", {
   ...transfer,
   operands: ["...args"],
   attributes: { host: attr.string, callee: attr.symbol },

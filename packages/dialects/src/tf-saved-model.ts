@@ -23,6 +23,7 @@ import {
   tensorType,
 } from "@passmill/ir";
 import { resourceOf, stringType } from "./tf/types.ts";
+import { calleeNamed } from "./type-checks.ts";
 
 const PREFIX = "tf_saved_model.";
 export const SEMANTICS = "tf_saved_model.semantics";
@@ -70,7 +71,7 @@ export const session_initializer = defineOp("tf_saved_model.session_initializer"
   results: 0,
   verify({ initializers }, _, symbols) {
     for (const name of initializers) {
-      const fn = symbols.function(name) ?? invalid(`names @${name}, which is no function`);
+      const fn = calleeNamed(symbols, name, "names");
       if (signatureOf(fn).results.length) invalid(`names @${name}, but an initializer cannot return values`);
       const { length } = exportedNames(fn);
       if (length !== 1) invalid(`names @${name}, which must have one exported name, not ${length}`);
@@ -79,7 +80,7 @@ export const session_initializer = defineOp("tf_saved_model.session_initializer"
   effects: () => "unknown",
 });
 
-export const asset = defineOp("tf_saved_model.asset", {
+const asset = defineOp("tf_saved_model.asset", {
   attributes: { sym_name: attr.string, filename: attr.string },
   results: 0,
   traits: Trait.Symbol,

@@ -9,12 +9,12 @@ import {
   invalid,
   type Operation,
   Trait,
-  typeListText,
   typesOf,
   type Value,
 } from "@passmill/ir";
-import { FUNCTIONAL, formSyntax, haveTypes, SAME_TYPE } from "./syntax.ts";
-import { castCompatible } from "./tf/types.ts";
+import { FUNCTIONAL, formSyntax, SAME_TYPE } from "./syntax.ts";
+import { checkCastCompatible } from "./tf/types.ts";
+import { haveTypes } from "./type-checks.ts";
 import { wrappedOp, wrapperSyntax } from "./wrapper-syntax.ts";
 
 defineDialect({ name: "tfl", allowsUnknownOps: true });
@@ -42,9 +42,7 @@ export const While = defineOp("tfl.while", {
       if (length !== input.length) invalid(`has ${input.length} operands, but a region that takes ${length}`);
     }
     const [tested, carried] = op.regions.map(({ entry }) => typesOf(entry.arguments));
-    if (tested.some((type, i) => !castCompatible(type, carried[i]))) {
-      invalid(`has a condition that takes (${typeListText(tested)}), but a body that takes (${typeListText(carried)})`);
-    }
+    checkCastCompatible("a condition that takes", tested, "a body that takes", carried);
     checkYields(op, 0, 1);
     checkYields(op, 1, input.length);
   },
@@ -53,13 +51,11 @@ export const While = defineOp("tfl.while", {
 function checkResults(op: Operation, index: number, results: readonly Value[]): void {
   checkYields(op, index, results.length);
   const [declared, yielded] = [results, op.regions[index].entry.terminator.operands].map(typesOf);
-  if (declared.some((type, i) => !castCompatible(type, yielded[i]))) {
-    invalid(`has results (${typeListText(declared)}), but region #${index} gives (${typeListText(yielded)})`);
-  }
+  checkCastCompatible("results", declared, `region #${index} gives`, yielded);
 }
 
 /** The second region may be empty when there are no results. */
-export const If = defineOp("tfl.if", {
+defineOp("tfl.if", {
   operands: ["cond"],
   results: "variadic",
   regions: 2,
@@ -76,7 +72,7 @@ export const If = defineOp("tfl.if", {
 const controlType = dialectType("tfl.control");
 
 /** It runs one op after the nodes whose tokens it takes. Its results are the op's, and then its own token. */
-export const control_node = defineOp("tfl.control_node", {
+defineOp("tfl.control_node", {
   operands: ["...controls"],
   results: "variadic",
   regions: 1,
@@ -97,7 +93,7 @@ export const control_node = defineOp("tfl.control_node", {
 });
 
 /** Its regions are forms of one computation, of which a back end picks one. Each takes the operands, or captures them. */
-export const poly_call = defineOp("tfl.poly_call", {
+defineOp("tfl.poly_call", {
   operands: ["...input"],
   results: "variadic",
   regions: "variadic",
@@ -107,9 +103,7 @@ export const poly_call = defineOp("tfl.poly_call", {
     if (other) invalid(`works on tensors, but has a ${other.type.text}`);
     op.regions.forEach(({ entry }, index) => {
       const [given, taken] = [input, entry.arguments].map(typesOf);
-      if (taken.length && (taken.length !== given.length || taken.some((type, i) => !castCompatible(type, given[i])))) {
-        invalid(`has operands (${typeListText(given)}), but region #${index} takes (${typeListText(taken)})`);
-      }
+      if (taken.length) checkCastCompatible("operands", given, `region #${index} takes`, taken);
       checkResults(op, index, op.results);
     });
   },

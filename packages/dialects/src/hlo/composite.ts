@@ -12,6 +12,7 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
+import { calleeNamed } from "../type-checks.ts";
 import { checkAxes, type HloKit, shaped } from "./kit.ts";
 
 export function compositeOps(kit: HloKit) {
@@ -81,7 +82,7 @@ export function compositeOps(kit: HloKit) {
       results: "variadic",
       regions: "variadic",
       verify({ decomposition }, _, symbols) {
-        if (!symbols.function(decomposition)) invalid(`stands for @${decomposition}, which is no function`);
+        calleeNamed(symbols, decomposition, "stands for");
       },
       effects: () => "unknown",
     }),

@@ -16,15 +16,8 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
-import {
-  type ConvolutionDimensions,
-  checkAxes,
-  checkLength,
-  type HloKit,
-  type Ints,
-  type Padding,
-  shaped,
-} from "./kit.ts";
+import type { ConvolutionDimensions } from "./convolution-dimensions.ts";
+import { checkAxes, checkLength, type HloKit, type Ints, type Padding, shaped } from "./kit.ts";
 
 export interface Window {
   readonly strides?: Ints;

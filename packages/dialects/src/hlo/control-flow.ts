@@ -1,17 +1,12 @@
 /** HLO's branches and loops. */
 
-import { invalid, meetTypes, type Operation, Trait, type Type, typeListText, typesOf, type Value } from "@passmill/ir";
+import { type Operation, Trait, typesOf } from "@passmill/ir";
+import { checkConsistent } from "../type-checks.ts";
 import type { HloKit } from "./kit.ts";
-
-function checkFlow(what: string, values: readonly Value[], whose: string, types: readonly Type[]): void {
-  if (values.length !== types.length || values.some((value, i) => !meetTypes(value.type, types[i]))) {
-    invalid(`has ${what} (${typeListText(typesOf(values))}), but ${whose} (${typeListText(types)})`);
-  }
-}
 
 function verifyBranches(_: unknown, { regions, results }: Operation): void {
   for (const { entry } of regions)
-    checkFlow("a branch that gives", entry.terminator.operands, "its results are", typesOf(results));
+    checkConsistent("a branch that gives", typesOf(entry.terminator.operands), "its results are", typesOf(results));
 }
 
 export function controlFlowOps(kit: HloKit) {
@@ -39,10 +34,10 @@ export function controlFlowOps(kit: HloKit) {
       flow: { kind: "loop" },
       verify({ operand }, { regions: [condition, body], results }) {
         const types = typesOf(operand);
-        checkFlow("a condition that takes", condition.entry.arguments, "its operands are", types);
-        checkFlow("a body that takes", body.entry.arguments, "its operands are", types);
-        checkFlow("a body that gives", body.entry.terminator.operands, "its operands are", types);
-        checkFlow("results", results, "its operands are", types);
+        checkConsistent("a condition that takes", typesOf(condition.entry.arguments), "its operands are", types);
+        checkConsistent("a body that takes", typesOf(body.entry.arguments), "its operands are", types);
+        checkConsistent("a body that gives", typesOf(body.entry.terminator.operands), "its operands are", types);
+        checkConsistent("results", typesOf(results), "its operands are", types);
       },
     }),
     optimization_barrier: kit.op("optimization_barrier", {

@@ -34,7 +34,7 @@ export const mhlo: HloOps = hloDialect("mhlo");
 export const stablehlo: HloOps = hloDialect("stablehlo");
 
 export { chlo } from "./chlo.ts";
-export { windowCount } from "./compute.ts";
+export type { ConvolutionDimensions } from "./convolution-dimensions.ts";
 export type { Comparison } from "./elementwise.ts";
-export type { ConvolutionDimensions, HloName, Padding } from "./kit.ts";
+export type { HloName, Padding } from "./kit.ts";
 export { type GatherDimensions, gatheredShape } from "./movement.ts";

@@ -19,7 +19,8 @@ import {
   typesOf,
   type ValueName,
 } from "@passmill/ir";
-import { ARROW, RETURN_SYNTAX as ATTRIBUTES_FIRST, type Clause, haveTypes } from "../syntax.ts";
+import { ARROW, RETURN_SYNTAX as ATTRIBUTES_FIRST, type Clause } from "../syntax.ts";
+import { haveTypes } from "../type-checks.ts";
 import { Plain, parseInto, plainValue } from "./syntax-clauses.ts";
 
 /** `%a, %b {attributes} : type, type`. */

@@ -9,7 +9,7 @@ const FLOW = tensorType([], f32);
 const anyShape = shapeAttribute.or({ dimensions: undefined });
 
 /** The effects of an op whose first result is a new handle. */
-export function allocates(_: unknown, op: Operation): Effect[] {
+export function allocates(op: Operation): Effect[] {
   return [{ action: "allocate", on: op.result }];
 }
 
@@ -25,7 +25,7 @@ export const TensorArrayV3 = defineOp("tf.TensorArrayV3", {
   },
   results: 2,
   infer: () => [undefined, FLOW],
-  effects: allocates,
+  effects: (_, op) => allocates(op),
 });
 
 /** Gives the same array for the same `source` each time, so its result is no fresh allocation. */

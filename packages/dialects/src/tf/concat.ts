@@ -14,21 +14,13 @@ import {
   type Value,
 } from "@passmill/ir";
 import { vectorConstant } from "./core.ts";
-import {
-  dividedSize,
-  shapeFromInts,
-  singleOperand,
-  sumOfSizes,
-  unknownDimensions,
-  vectorOperand,
-} from "./index-operands.ts";
 import { Shape as ShapeOp } from "./measure.ts";
-import { normalizeAxis, requireRank } from "./operands.ts";
-import { agreedShape, requireRankAtLeast } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, singleOperand, vectorOperand } from "./operands.ts";
 import { defineRearrangement, offsetIn, type Placement, placementsOf, positionsOf } from "./rearrangement.ts";
 import { cutAfterUnary, joinBeforeBinary, joinBeforeUnary } from "./regrouping.ts";
 import { Reshape } from "./reshape.ts";
 import { respell } from "./respell.ts";
+import { agreedShape, dividedSize, normalizeAxis, shapeFromInts, sumOfSizes, unknownDimensions } from "./sizes.ts";
 
 function expectSome(values: readonly Value[]): void {
   if (!values.length) invalid("needs at least one tensor to join");
@@ -63,7 +55,7 @@ function concatenated(values: readonly Value[], dimension: number | undefined): 
 export const ConcatV2 = defineRearrangement("tf.ConcatV2", {
   operands: ["...values", "axis"],
   traits: Trait.UncheckedShapes,
-  place: ({ values, axis }, known) => concatenated(values, singleOperand("axis", axis, known)),
+  place: ({ values, axis }, known) => concatenated(values, singleOperand(axis, "axis", known)),
   canonicalize({ values, axis }, op, rewriter) {
     if (joinBeforeUnary(op, values, rewriter)) return true;
     const dimension = constantOf(axis)?.splatNumber();
@@ -75,7 +67,7 @@ export const ConcatV2 = defineRearrangement("tf.ConcatV2", {
 export const Concat = defineRearrangement("tf.Concat", {
   operands: ["concat_dim", "...values"],
   traits: Trait.UncheckedShapes,
-  place: ({ concat_dim, values }, known) => concatenated(values, singleOperand("concat_dim", concat_dim, known)),
+  place: ({ concat_dim, values }, known) => concatenated(values, singleOperand(concat_dim, "concat_dim", known)),
   canonicalize: ({ concat_dim, values }, op, rewriter) => respell(op, rewriter, ConcatV2, { values, axis: concat_dim }),
 });
 
@@ -188,7 +180,7 @@ export const Split = defineRearrangement("tf.Split", {
   place({ split_dim, value }, known, op) {
     requireRank(split_dim, 0, "split_dim");
     const count = partCount(op, undefined);
-    return cut(value, singleOperand("split_dim", split_dim, known), count, (size) =>
+    return cut(value, singleOperand(split_dim, "split_dim", known), count, (size) =>
       new Array<number>(count).fill(dividedSize("the size of the axis", size, count)),
     );
   },
@@ -199,7 +191,7 @@ export const SplitV = defineRearrangement("tf.SplitV", {
   results: "variadic",
   place({ value, size_splits, split_dim }, known, op) {
     requireRank(split_dim, 0, "split_dim");
-    const given = vectorOperand("size_splits", size_splits, known);
+    const given = vectorOperand(size_splits, "size_splits", known);
     const count = partCount(op, given?.length);
     const sizes = given ?? new Array<undefined>(count).fill(undefined);
     if (sizes.length !== count) invalid(`has ${count} results for ${sizes.length} sizes`);
@@ -207,10 +199,10 @@ export const SplitV = defineRearrangement("tf.SplitV", {
       invalid(`has -1 more than once in the sizes [${sizes.join(", ")}]`);
     const lengths =
       shapeFromInts(
-        "size_splits",
         sizes.map((size) => (size === -1 ? undefined : size)),
+        "size_splits",
       ) ?? [];
-    return cut(value, singleOperand("split_dim", split_dim, known), count, (size) => {
+    return cut(value, singleOperand(split_dim, "split_dim", known), count, (size) => {
       const fixed = lengths.filter((length) => length !== DYNAMIC);
       const rest = size - sumOfSizes(fixed);
       if (size !== DYNAMIC && (rest < 0 || (rest > 0 && fixed.length === count))) {

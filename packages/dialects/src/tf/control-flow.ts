@@ -11,25 +11,18 @@ import {
   meetTypes,
   type Operation,
   type SymbolTable,
-  signatureOf,
   Trait,
   type Type,
   tensorType,
-  typeListText,
   typesOf,
 } from "@passmill/ir";
-import { castCompatible } from "./types.ts";
+import { calleeSignature } from "../type-checks.ts";
+import { castCompatible, checkCastCompatible } from "./types.ts";
 
 interface Body {
   readonly name: string;
   readonly inputs: readonly Type[];
   readonly results: readonly Type[];
-}
-
-function checkCompatible(what: string, a: readonly Type[], whose: string, b: readonly Type[]): void {
-  if (a.length !== b.length || a.some((type, i) => !castCompatible(type, b[i]))) {
-    invalid(`has ${what} (${typeListText(a)}), but ${whose} (${typeListText(b)})`);
-  }
 }
 
 function checkScalar(type: Type, element: Type, role: string): void {
@@ -42,7 +35,7 @@ function bodiesOf(op: Operation, symbols: SymbolTable): Body[] {
   const other = [...op.operands, ...op.results].find(({ type }) => type.kind !== "tensor");
   if (other) invalid(`passes tensors only, not ${other.type.text}`);
   const callees = calleesOf(op).map((name) => {
-    const { inputs, results } = signatureOf(symbols.function(name) ?? invalid(`calls @${name}, which is no function`));
+    const { inputs, results } = calleeSignature(symbols, name);
     return { name: `@${name}`, inputs, results };
   });
   const regions = op.regions.map(({ entry }, index) => {
@@ -60,9 +53,9 @@ function verifyBodies(op: Operation, symbols: SymbolTable, passed: readonly Type
   else if (op.regions.length) checkScalar(op.operands[0].type, i1, "predicate");
   let common = passed;
   for (const { name, inputs, results } of bodies) {
-    checkCompatible("operands", passed, `${name} takes`, inputs);
-    checkCompatible("results", typesOf(op.results), `${name} gives`, results);
-    checkCompatible("branches that take", common, `${name} takes`, inputs);
+    checkCastCompatible("operands", passed, `${name} takes`, inputs);
+    checkCastCompatible("results", typesOf(op.results), `${name} gives`, results);
+    checkCastCompatible("branches that take", common, `${name} takes`, inputs);
     common = common.map((type, i) => meetTypes(type, inputs[i]) ?? type);
   }
 }
@@ -75,8 +68,8 @@ function verifyLoop(op: Operation, symbols: SymbolTable, shapeInvariant: boolean
     op.regions.length && condition.results.length === operands.length + 1 ? 1 : condition.results.length;
   if (predicates !== 1) invalid(`needs one result from its condition, but gets ${condition.results.length}`);
   if (op.regions.length) checkScalar(condition.results[0], i1, "condition's result");
-  checkCompatible("operands", operands, `${condition.name} takes`, condition.inputs);
-  checkCompatible("operands", operands, `${body.name} takes`, body.inputs);
+  checkCastCompatible("operands", operands, `${condition.name} takes`, condition.inputs);
+  checkCastCompatible("operands", operands, `${body.name} takes`, body.inputs);
   // A value may go from any of these places to any other.
   const places = [
     [`${condition.name} takes`, condition.inputs],
@@ -84,11 +77,12 @@ function verifyLoop(op: Operation, symbols: SymbolTable, shapeInvariant: boolean
     [`${body.name} gives`, body.results],
   ] as const;
   places.forEach(([whose, types], i) => {
-    checkCompatible("results", results, whose, types);
-    for (const [other, others] of places.slice(0, i)) checkCompatible(`a loop where ${other}`, others, whose, types);
+    checkCastCompatible("results", results, whose, types);
+    for (const [other, others] of places.slice(0, i))
+      checkCastCompatible(`a loop where ${other}`, others, whose, types);
   });
   // With `shape_invariant`, a value's shape may change from one trip to the next.
-  if (!shapeInvariant) checkCompatible("operands", operands, "its results are", results);
+  if (!shapeInvariant) checkCastCompatible("operands", operands, "its results are", results);
   else if (operands.length !== results.length)
     invalid(`has ${operands.length} operands, but ${results.length} results`);
 }

@@ -12,9 +12,8 @@ import {
   type Value,
 } from "@passmill/ir";
 import { commonElement, Kind, NUMBER } from "./element-kinds.ts";
-import { productOfSizes } from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedSize, shapedAs, sizesIn } from "./ranks.ts";
+import { requireRank, shapedAs, sizesIn } from "./operands.ts";
+import { agreedSize, productOfSizes } from "./sizes.ts";
 import {
   anyPadding,
   type ImageLayout,

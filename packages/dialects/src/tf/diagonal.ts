@@ -2,10 +2,9 @@
 
 import { attr, DYNAMIC, defineOp, invalid, type Knowledge, type Shape, type Type, type Value } from "@passmill/ir";
 import { scalarConstant } from "./core.ts";
-import { sharedElement } from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedShape, agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, shapedAs, sharedElement } from "./operands.ts";
 import { respell } from "./respell.ts";
+import { agreedShape, agreedSize } from "./sizes.ts";
 
 /** The diagonals from `low` to `high`. Several are stored as rows, the highest first. */
 export interface DiagonalBand {

@@ -2,7 +2,8 @@
 
 import { attr, DYNAMIC, defineOp, invalid, type Shape, type Type, type Value } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
-import { agreedSize, shapedAs } from "./ranks.ts";
+import { shapedAs } from "./operands.ts";
+import { agreedSize } from "./sizes.ts";
 
 /** A label for each axis. The axes under `...` are labelled ".1", ".2" and so on from the right, and broadcast. */
 export interface EinsumLabels {

@@ -16,7 +16,7 @@ import {
 import { absorbs, broadcastShapes } from "./broadcast.ts";
 import { foldElements, foldPartial, isSplatOf, type Kernel } from "./element-folding.ts";
 import { commonElement } from "./element-kinds.ts";
-import { agreedShape } from "./ranks.ts";
+import { agreedShape } from "./sizes.ts";
 
 export interface Elementwise extends Kernel {
   /** The result's element type, if it is not the operands'. */

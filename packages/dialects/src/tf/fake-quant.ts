@@ -2,10 +2,9 @@
 
 import { attr, DYNAMIC, defineOp, f32, invalid, type Type, type Value } from "@passmill/ir";
 import { elementAmong, Kind } from "./element-kinds.ts";
-import { sharedElement } from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, shapedAs, sharedElement } from "./operands.ts";
 import { respell } from "./respell.ts";
+import { agreedSize } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 const grid = { num_bits: attr.int.or(8), narrow_range: attr.bool.or(false) };

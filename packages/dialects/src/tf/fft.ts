@@ -1,9 +1,8 @@
 /** Fourier transforms over the last one, two or three axes, or over those that an operand lists. */
 
 import { DYNAMIC, defineOp, tensorType } from "@passmill/ir";
-import { completeInts } from "./index-operands.ts";
-import { normalizeAxis } from "./operands.ts";
-import { requireRankAtLeast, shapedAs, sizesIn } from "./ranks.ts";
+import { completeInts, requireRankAtLeast, shapedAs, sizesIn } from "./operands.ts";
+import { normalizeAxis } from "./sizes.ts";
 
 /** The spectrum of `length` real samples is symmetric, so only this many of its frequencies are kept. */
 export function frequencyCount(length: number): number {

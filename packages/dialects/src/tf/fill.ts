@@ -17,9 +17,9 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { representable, shapeFromInts, sharedElement } from "./index-operands.ts";
-import { knownShape, requireRank } from "./operands.ts";
+import { knownShape, requireRank, sharedElement } from "./operands.ts";
 import { defineRearrangement } from "./rearrangement.ts";
+import { representable, shapeFromInts } from "./sizes.ts";
 
 export const Fill = defineRearrangement("tf.Fill", {
   operands: ["dims", "value"],
@@ -37,8 +37,8 @@ function splatIfStatic(shape: Shape | undefined, element: Type, value: number): 
 export const Empty = defineOp("tf.Empty", {
   operands: ["shape"],
   attributes: { init: attr.bool.or(false) },
-  infer: ({ shape }, op, known) => tensorType(shapeFromInts("shape", known.ints(shape)), op.result.element),
-  fold: ({ shape }, op, known) => splatIfStatic(shapeFromInts("shape", known.ints(shape)), op.result.element, 0),
+  infer: ({ shape }, op, known) => tensorType(shapeFromInts(known.ints(shape), "shape"), op.result.element),
+  fold: ({ shape }, op, known) => splatIfStatic(shapeFromInts(known.ints(shape), "shape"), op.result.element, 0),
 });
 
 type Bounds = Readonly<Record<"start" | "limit" | "delta", Value>>;
@@ -79,7 +79,7 @@ export function progression(
 export const Range = defineOp("tf.Range", {
   operands: ["start", "limit", "delta"],
   infer(view, op, known) {
-    for (const name of ["start", "limit", "delta"] as const) singleElement(name, view[name]);
+    for (const name of ["start", "limit", "delta"] as const) singleElement(view[name], name);
     return tensorType([progression(view, known)?.count ?? DYNAMIC], sharedElement(op.operands));
   },
   fold(view, _, known) {
@@ -91,7 +91,7 @@ export const Range = defineOp("tf.Range", {
 });
 
 /** Older graphs wrap a scalar in a vector. */
-function singleElement(name: string, value: Value): void {
+function singleElement(value: Value, name: string): void {
   if (value.shape?.length !== 1 || value.shape[0] !== 1) requireRank(value, 0, name);
 }
 
@@ -100,6 +100,6 @@ export const LinSpace = defineOp("tf.LinSpace", {
   infer({ start, stop, num }, _, known) {
     requireRank(start, 0, "start");
     requireRank(stop, 0, "stop");
-    return tensorType(shapeFromInts("num", [known.ints(num)?.[0]]), sharedElement([start, stop]));
+    return tensorType(shapeFromInts([known.ints(num)?.[0]], "num"), sharedElement([start, stop]));
   },
 });

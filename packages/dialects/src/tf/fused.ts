@@ -3,8 +3,7 @@
 import { attr, DYNAMIC, defineOp, type Knowledge, type Shape, type Type, type Value } from "@passmill/ir";
 import { type ConvolutionAttributes, convolutionRule, convolvedShape, depthwiseAttributes } from "./convolution.ts";
 import { matrixProduct } from "./matmul.ts";
-import { requireRank } from "./operands.ts";
-import { shapedAs, sizesIn } from "./ranks.ts";
+import { requireRank, shapedAs, sizesIn } from "./operands.ts";
 import { implicitPadding, perAxisAttribute } from "./window.ts";
 
 /** `fused_ops` names what follows the product: BiasAdd or FusedBatchNorm, then perhaps Add and an activation. */

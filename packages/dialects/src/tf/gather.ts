@@ -18,15 +18,14 @@ import { scalarConstant } from "./core.ts";
 import {
   completeInts,
   requireIntegers,
-  shapeFromInts,
+  requireRank,
+  requireRankAtLeast,
   sharedElement,
   singleOperand,
-  unknownDimensions,
-} from "./index-operands.ts";
-import { normalizeAxis, requireRank } from "./operands.ts";
-import { requireRankAtLeast } from "./ranks.ts";
+} from "./operands.ts";
 import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
 import { respell } from "./respell.ts";
+import { normalizeAxis, shapeFromInts, unknownDimensions } from "./sizes.ts";
 
 /** The number of leading axes that the indices share with the data. A negative one counts back from their rank. */
 export function batchAxisCount(batch_dims: number, indicesRank: number): number {
@@ -42,7 +41,7 @@ function gathered(
   batch_dims: number,
   known: Knowledge,
 ): Placement {
-  requireIntegers("indices", indices);
+  requireIntegers(indices, "indices");
   requireRankAtLeast(params, 1, "params");
   const [from, picks, sources] = [params.shape, indices.shape, [params]];
   const batch = picks && batchAxisCount(batch_dims, picks.length);
@@ -69,7 +68,7 @@ export const GatherV2 = defineRearrangement("tf.GatherV2", {
   attributes: { batch_dims: attr.int.or(0) },
   traits: Trait.UncheckedShapes,
   place: ({ params, indices, axis, batch_dims }, known) =>
-    gathered(params, indices, singleOperand("axis", axis, known), batch_dims, known),
+    gathered(params, indices, singleOperand(axis, "axis", known), batch_dims, known),
 });
 
 export const Gather = defineRearrangement("tf.Gather", {
@@ -86,7 +85,7 @@ export const bad_indices_policy = attr.oneOf("", "DEFAULT", "ERROR", "IGNORE").o
 
 /** How many axes of a tensor of `rank` each point in `indices` names. */
 export function pointDepth(indices: Value, rank: number | undefined): number {
-  requireIntegers("indices", indices);
+  requireIntegers(indices, "indices");
   requireRankAtLeast(indices, 1, "indices");
   const depth = indices.shape?.at(-1) ?? DYNAMIC;
   if (rank !== undefined && depth > rank) invalid(`has indices of shape ${shapeText(indices.shape)} into rank ${rank}`);
@@ -124,12 +123,12 @@ export const OneHot = defineRearrangement("tf.OneHot", {
   operands: ["indices", "depth", "on_value", "off_value"],
   attributes: { axis: attr.int.or(-1) },
   place({ indices, depth, on_value, off_value, axis }, known) {
-    requireIntegers("indices", indices);
+    requireIntegers(indices, "indices");
     requireRank(depth, 0, "depth");
     requireRank(on_value, 0, "on_value");
     requireRank(off_value, 0, "off_value");
     if (axis < -1) invalid(`has axis ${axis}, but only -1 may count from the back`);
-    const sizes = shapeFromInts("depth", [singleOperand("depth", depth, known)]) ?? [];
+    const sizes = shapeFromInts([singleOperand(depth, "depth", known)], "depth") ?? [];
     const shape = indices.shape?.toSpliced(normalizeAxis(axis, indices.shape.length + 1), 0, ...sizes);
     const places = completeInts(indices, known);
     const locate =

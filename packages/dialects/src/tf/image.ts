@@ -13,9 +13,8 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { productOfSizes } from "./index-operands.ts";
-import { knownSize, requireRank } from "./operands.ts";
-import { agreedShape, agreedSize, requireRankAtLeast, shapedAs, sizesIn, smallerSize } from "./ranks.ts";
+import { knownSize, requireRank, requireRankAtLeast, shapedAs, sizesIn } from "./operands.ts";
+import { agreedShape, agreedSize, productOfSizes, smallerSize } from "./sizes.ts";
 
 const sampling = { align_corners: attr.bool.or(false), half_pixel_centers: attr.bool.or(false) };
 

@@ -13,9 +13,9 @@ import {
 } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
 import { commonElement, Kind, NUMBER } from "./element-kinds.ts";
-import { requireRank } from "./operands.ts";
-import { agreedShape, agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, shapedAs } from "./operands.ts";
 import { respell } from "./respell.ts";
+import { agreedShape, agreedSize } from "./sizes.ts";
 
 /** [rows, columns] of the product of the last two axes. */
 function productSizes(a: Shape, flipA: boolean, b: Shape, flipB: boolean): Shape {

@@ -23,23 +23,15 @@ import {
   type Value,
 } from "@passmill/ir";
 import { constant } from "./core.ts";
-import {
-  intsFromShape,
-  isComplete,
-  requireIntegers,
-  sharedElement,
-  singleOperand,
-  vectorOperand,
-} from "./index-operands.ts";
-import { normalizeAxis, requireRank } from "./operands.ts";
-import { agreedShape } from "./ranks.ts";
+import { requireIntegers, requireRank, sharedElement, singleOperand, vectorOperand } from "./operands.ts";
 import { defineRearrangement } from "./rearrangement.ts";
+import { agreedShape, intsFromShape, isComplete, normalizeAxis } from "./sizes.ts";
 import { shapeAttribute, withoutRef } from "./types.ts";
 
 /** The integer type that a result is declared with; i32 for an op that is being built without types. */
 function countType(op: Operation, index = 0): Type {
   const result = op.results.at(index);
-  if (result) requireIntegers("output", result);
+  if (result) requireIntegers(result, "output");
   return result?.element ?? i32;
 }
 
@@ -115,7 +107,7 @@ export const EnsureShape = defineRearrangement("tf.EnsureShape", {
 /** Both shapes with ones in front, up to one rank. */
 function alignedShapes(s0: Value, s1: Value, known: Knowledge): [PartialInts, PartialInts] | undefined {
   sharedElement([s0, s1]);
-  const [a, b] = [vectorOperand("s0", s0, known), vectorOperand("s1", s1, known)];
+  const [a, b] = [vectorOperand(s0, "s0", known), vectorOperand(s1, "s1", known)];
   if (!a || !b) return undefined;
   const rank = Math.max(a.length, b.length);
   const [x, y] = [a, b].map((sizes) => [...new Array<number>(rank - sizes.length).fill(1), ...sizes]);
@@ -145,7 +137,7 @@ export const BroadcastArgs = defineOp("tf.BroadcastArgs", {
  * For each of two shapes, the axes of their broadcast along which a gradient is summed: those where it has size 1,
  * and none if the shapes are equal.
  */
-export function summedAxes(s0: Value, s1: Value, known: Knowledge): number[][] | undefined {
+function summedAxes(s0: Value, s1: Value, known: Knowledge): number[][] | undefined {
   const aligned = alignedShapes(s0, s1, known);
   if (!aligned) return undefined;
   const [a, b] = [known.ints(s0), known.ints(s1)];
@@ -177,7 +169,7 @@ export const ConcatOffset = defineOp("tf.ConcatOffset", {
     return shape.map(() => tensorType(length, sharedElement(shape)));
   },
   fold({ concat_dim, shape }, _, known) {
-    const dimension = singleOperand("concat_dim", concat_dim, known);
+    const dimension = singleOperand(concat_dim, "concat_dim", known);
     const shapes = whole(shape.map((sizes) => known.ints(sizes)));
     if (dimension === undefined || !shapes) return undefined;
     const axis = normalizeAxis(dimension, shapes[0].length);

@@ -15,9 +15,9 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { requireRank } from "./operands.ts";
-import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, shapedAs } from "./operands.ts";
 import { respell } from "./respell.ts";
+import { agreedSize } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 import { imageFormat, imageLayout } from "./window.ts";
 

@@ -14,19 +14,9 @@ import {
   type Value,
 } from "@passmill/ir";
 import { Pack } from "./concat.ts";
-import {
-  completeInts,
-  dividedSize,
-  isComplete,
-  productOfSizes,
-  requireIntegers,
-  shapeFromInts,
-  sumOfSizes,
-  vectorOperand,
-} from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedShape, requireRankAtLeast } from "./ranks.ts";
+import { completeInts, requireIntegers, requireRank, requireRankAtLeast, vectorOperand } from "./operands.ts";
 import { defineRearrangement, offsetIn, type Placement, ZERO } from "./rearrangement.ts";
+import { agreedShape, dividedSize, isComplete, productOfSizes, shapeFromInts, sumOfSizes } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 /** How much is added or removed before and after each axis. */
@@ -36,13 +26,8 @@ export interface Margins {
 }
 
 /** What is known of a matrix with a row of two margins for each of `count` axes. */
-export function marginsOperand(
-  name: string,
-  value: Value,
-  count: number | undefined,
-  known: Knowledge,
-): Margins | undefined {
-  requireIntegers(name, value);
+function marginsOperand(value: Value, name: string, count: number | undefined, known: Knowledge): Margins | undefined {
+  requireIntegers(value, name);
   const rows = agreedShape(
     value.shape,
     [count ?? DYNAMIC, 2],
@@ -60,7 +45,7 @@ export function marginsOperand(
       (_, row) => flat?.[2 * row + side] ?? (byRow ? vectors?.[row]?.[side] : vectors?.[side]?.[row]),
     ),
   );
-  shapeFromInts(name, [...low, ...high]);
+  shapeFromInts([...low, ...high], name);
   return { low, high };
 }
 
@@ -85,7 +70,7 @@ function padded(
 export const Pad = defineRearrangement("tf.Pad", {
   operands: ["input", "paddings"],
   place: ({ input, paddings }, known) => ({
-    ...padded(input, marginsOperand("paddings", paddings, input.shape?.length, known), (at) => at, ZERO),
+    ...padded(input, marginsOperand(paddings, "paddings", input.shape?.length, known), (at) => at, ZERO),
     holdsZeros: true,
   }),
 });
@@ -94,7 +79,7 @@ export const PadV2 = defineRearrangement("tf.PadV2", {
   operands: ["input", "paddings", "constant_values"],
   place({ input, paddings, constant_values }, known) {
     requireRank(constant_values, 0, "constant_values");
-    const margins = marginsOperand("paddings", paddings, input.shape?.length, known);
+    const margins = marginsOperand(paddings, "paddings", input.shape?.length, known);
     return { ...padded(input, margins, (at) => at, elementCount(input.shape)), sources: [input, constant_values] };
   },
 });
@@ -119,7 +104,7 @@ export const MirrorPad = defineRearrangement("tf.MirrorPad", {
   operands: ["input", "paddings"],
   attributes: { mode },
   place({ input, paddings, mode }, known) {
-    const margins = marginsOperand("paddings", paddings, input.shape?.length, known);
+    const margins = marginsOperand(paddings, "paddings", input.shape?.length, known);
     const gap = mirrorGap(mode);
     checkReach(input.shape, margins, gap);
     return padded(
@@ -141,7 +126,7 @@ export const MirrorPadGrad = defineOp("tf.MirrorPadGrad", {
   operands: ["input", "paddings"],
   attributes: { mode },
   infer({ input, paddings, mode }, _, known) {
-    const margins = marginsOperand("paddings", paddings, input.shape?.length, known);
+    const margins = marginsOperand(paddings, "paddings", input.shape?.length, known);
     const shape = margins?.low.map((_, axis) => croppedSize(input.shape?.[axis] ?? DYNAMIC, margins, axis));
     checkReach(shape, margins, mirrorGap(mode));
     return tensorType(shape, withoutRef(input.element));
@@ -152,12 +137,12 @@ function checkedBlocks(input: Value, sizes: PartialInts | undefined): Shape | un
   if (sizes?.some((size) => size !== undefined && size < 1))
     invalid(`needs positive block sizes, not [${sizes.join(", ")}]`);
   requireRankAtLeast(input, 1 + (sizes?.length ?? 0), "input");
-  return shapeFromInts("block_shape", sizes);
+  return shapeFromInts(sizes, "block_shape");
 }
 
 function spaceToBatch(input: Value, sizes: PartialInts | undefined, paddings: Value, known: Knowledge): Placement {
   const blocks = checkedBlocks(input, sizes);
-  const margins = marginsOperand("paddings", paddings, blocks?.length, known);
+  const margins = marginsOperand(paddings, "paddings", blocks?.length, known);
   const shape = input.shape?.map((size, axis) => {
     if (!blocks) return DYNAMIC;
     if (axis === 0) return productOfSizes([size, ...blocks]);
@@ -170,7 +155,7 @@ function spaceToBatch(input: Value, sizes: PartialInts | undefined, paddings: Va
 
 function batchToSpace(input: Value, sizes: PartialInts | undefined, crops: Value, known: Knowledge): Placement {
   const blocks = checkedBlocks(input, sizes);
-  const margins = marginsOperand("crops", crops, blocks?.length, known);
+  const margins = marginsOperand(crops, "crops", blocks?.length, known);
   const shape = input.shape?.map((size, axis) => {
     if (!blocks) return DYNAMIC;
     if (axis === 0) return dividedSize("the batch", size, productOfSizes(blocks));
@@ -182,13 +167,13 @@ function batchToSpace(input: Value, sizes: PartialInts | undefined, crops: Value
 export const SpaceToBatchND = defineRearrangement("tf.SpaceToBatchND", {
   operands: ["input", "block_shape", "paddings"],
   place: ({ input, block_shape, paddings }, known) =>
-    spaceToBatch(input, vectorOperand("block_shape", block_shape, known), paddings, known),
+    spaceToBatch(input, vectorOperand(block_shape, "block_shape", known), paddings, known),
 });
 
 export const BatchToSpaceND = defineRearrangement("tf.BatchToSpaceND", {
   operands: ["input", "block_shape", "crops"],
   place: ({ input, block_shape, crops }, known) =>
-    batchToSpace(input, vectorOperand("block_shape", block_shape, known), crops, known),
+    batchToSpace(input, vectorOperand(block_shape, "block_shape", known), crops, known),
 });
 
 export const SpaceToBatch = defineRearrangement("tf.SpaceToBatch", {

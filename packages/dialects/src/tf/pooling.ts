@@ -1,9 +1,8 @@
 /** Pools and their gradients, and the other ops that slide a window with no filter to multiply by. */
 
 import { attr, DYNAMIC, defineOp, invalid, type Knowledge, type Type, tensorType, type Value } from "@passmill/ir";
-import { productOfSizes } from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedSize, shapedAs, sizesIn } from "./ranks.ts";
+import { requireRank, shapedAs, sizesIn } from "./operands.ts";
+import { agreedSize, productOfSizes } from "./sizes.ts";
 import {
   anyPadding,
   imageFormat,

@@ -2,7 +2,7 @@
 
 import { type AttributeCodec, attr, defineOp, type Operation, tensorType, type Value } from "@passmill/ir";
 import { requireRank } from "./operands.ts";
-import { agreedSize } from "./ranks.ts";
+import { agreedSize } from "./sizes.ts";
 
 type Attributes = Readonly<Record<string, AttributeCodec<unknown>>>;
 

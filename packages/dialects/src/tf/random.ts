@@ -16,8 +16,7 @@ import {
   ui64,
   type Value,
 } from "@passmill/ir";
-import { requireIntegers } from "./index-operands.ts";
-import { knownShape, knownSize, requireRank } from "./operands.ts";
+import { knownShape, knownSize, requireIntegers, requireRank } from "./operands.ts";
 import { withoutRef } from "./types.ts";
 import { updates } from "./variables.ts";
 
@@ -63,7 +62,7 @@ function checkSeed({ seed: { shape } }: { readonly seed: Value }): void {
 
 function checkKey({ key, counter }: { key: Value; counter: Value }): void {
   for (const [name, value] of Object.entries({ key, counter })) {
-    requireIntegers(name, value);
+    requireIntegers(value, name);
     if (requireRank(value, 1, name)[0] === 0) invalid(`has an empty ${name}`);
   }
 }

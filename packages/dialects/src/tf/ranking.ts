@@ -15,8 +15,8 @@ import {
 } from "@passmill/ir";
 import { isExactInt } from "./element-folding.ts";
 import { commonElement, elementAmong, Kind, REAL } from "./element-kinds.ts";
-import { checkedSize, knownSize, normalizeAxis, requireRank } from "./operands.ts";
-import { agreedSize } from "./ranks.ts";
+import { knownSize, requireRank } from "./operands.ts";
+import { agreedSize, checkedSize, normalizeAxis } from "./sizes.ts";
 
 /** The shape with `k` elements left along `axis`. */
 function cutTo({ shape }: Value, k: number, axis = -1): Shape | undefined {

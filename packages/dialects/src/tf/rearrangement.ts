@@ -33,7 +33,8 @@ import {
 } from "@passmill/ir";
 import { Const } from "./core.ts";
 import { foldLimit, isCheapToRead, MAX_FOLDED_ELEMENTS } from "./element-folding.ts";
-import { isComplete, sharedElement } from "./index-operands.ts";
+import { sharedElement } from "./operands.ts";
+import { isComplete } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 /** What `Placement.locate` gives for an element that is zero. */

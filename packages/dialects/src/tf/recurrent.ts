@@ -2,9 +2,8 @@
 
 import { attr, DYNAMIC, defineOp, type Type, tensorType, type Value } from "@passmill/ir";
 import { commonElement, Kind } from "./element-kinds.ts";
-import { requireIntegers, sumOfSizes } from "./index-operands.ts";
-import { requireRank } from "./operands.ts";
-import { agreedShape, agreedSize } from "./ranks.ts";
+import { requireIntegers, requireRank } from "./operands.ts";
+import { agreedShape, agreedSize, sumOfSizes } from "./sizes.ts";
 
 /** The type of each result: [...time, batch, units]. Each layer is its weights, its bias and its number of gates. */
 function cellType(x: Value, rank: number, states: readonly Value[], layers: readonly [Value, Value, number][]): Type {
@@ -43,7 +42,7 @@ const SEQUENCE = {
   operands: ["seq_len_max", ...LSTM],
   results: 7,
   infer(view: Record<(typeof LSTM)[number] | "seq_len_max", Value>): Type[] {
-    requireIntegers("seq_len_max", view.seq_len_max);
+    requireIntegers(view.seq_len_max, "seq_len_max");
     requireRank(view.seq_len_max, 0, "seq_len_max");
     return lstmTypes(view, 3);
   },

@@ -18,7 +18,8 @@ import {
 import { broadcastIndices } from "./broadcast.ts";
 import { isExactInt, larger, MAX_FOLDED_ELEMENTS, smallConstant, smaller, wrappedInt } from "./element-folding.ts";
 import { elementAmong, INEXACT, Kind, NUMBER, REAL } from "./element-kinds.ts";
-import { knownScalar, normalizeAxis } from "./operands.ts";
+import { knownScalar } from "./operands.ts";
+import { normalizeAxis } from "./sizes.ts";
 
 /** The distinct axes, ascending, that a reduction's operand names in a tensor of `rank`. */
 export function reducedAxes(axes: readonly number[], rank: number): number[] {

@@ -17,22 +17,26 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
+import { Shape as ShapeOp } from "./measure.ts";
 import {
   completeInts,
+  knownShape,
+  perAxisOperand,
+  requireIntegers,
+  requireRank,
+  singleOperand,
+  vectorOperand,
+} from "./operands.ts";
+import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
+import {
+  agreedShape,
   distinctAxes,
   dividedSize,
   isComplete,
-  perAxisOperand,
+  normalizeAxis,
   productOfSizes,
-  requireIntegers,
   shapeFromInts,
-  singleOperand,
-  vectorOperand,
-} from "./index-operands.ts";
-import { Shape as ShapeOp } from "./measure.ts";
-import { knownShape, normalizeAxis, requireRank } from "./operands.ts";
-import { agreedShape } from "./ranks.ts";
-import { defineRearrangement, offsetIn, type Placement } from "./rearrangement.ts";
+} from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 /** The shape that `from` takes under `sizes`, of which one may be -1 for "the rest". */
@@ -40,7 +44,7 @@ function reshapedShape(from: Shape | undefined, sizes: PartialInts): Shape {
   const text = (): string => `[${sizes.map((size) => size ?? "?").join(", ")}]`;
   if (sizes.indexOf(-1) !== sizes.lastIndexOf(-1)) invalid(`has -1 more than once in the shape ${text()}`);
   const open = sizes.map((size) => (size === -1 ? undefined : size));
-  const shape = shapeFromInts("shape", open) ?? [];
+  const shape = shapeFromInts(open, "shape") ?? [];
   const count = elementCount(from);
   if (count === DYNAMIC) return shape;
   const fixed = shape.filter((size) => size !== DYNAMIC);
@@ -70,9 +74,9 @@ function inOrder(source: Value, shape: Shape | undefined): Placement {
 export const Reshape = defineRearrangement("tf.Reshape", {
   operands: ["tensor", "shape"],
   place({ tensor, shape }, known, op) {
-    requireIntegers("shape", shape);
+    requireIntegers(shape, "shape");
     // Older graphs give a lone size as a scalar.
-    const sizes = shape.shape?.length === 0 ? known.ints(shape) : vectorOperand("shape", shape, known);
+    const sizes = shape.shape?.length === 0 ? known.ints(shape) : vectorOperand(shape, "shape", known);
     const placement = inOrder(tensor, sizes && reshapedShape(tensor.shape, sizes));
     const isDeclaredSame = op.results.at(0)?.type === tensor.type && isStatic(tensor.shape);
     const isOwnShape = ShapeOp.is(shape.op) && shape.op?.operands[0] === tensor;
@@ -110,7 +114,7 @@ export const Squeeze = defineRearrangement("tf.Squeeze", {
 export const ExpandDims = defineRearrangement("tf.ExpandDims", {
   operands: ["input", "dim"],
   place({ input, dim }, known) {
-    const axis = singleOperand("dim", dim, known);
+    const axis = singleOperand(dim, "dim", known);
     const { shape } = input;
     if (!shape) return inOrder(input, undefined);
     if (axis !== undefined) return inOrder(input, shape.toSpliced(normalizeAxis(axis, shape.length + 1), 0, 1));
@@ -120,7 +124,7 @@ export const ExpandDims = defineRearrangement("tf.ExpandDims", {
 });
 
 function transposed({ x, perm }: { x: Value; perm: Value }, known: Knowledge): Placement {
-  const ints = perAxisOperand("perm", perm, x.shape, known);
+  const ints = perAxisOperand(perm, "perm", x.shape, known);
   if (!ints) return { shape: undefined, sources: [x] };
   const shape = ints.map((axis) =>
     axis === undefined ? DYNAMIC : (x.shape?.[normalizeAxis(axis, ints.length)] ?? DYNAMIC),
@@ -188,7 +192,7 @@ export const Tile = defineRearrangement("tf.Tile", {
   operands: ["input", "multiples"],
   place({ input, multiples }, known) {
     const from = input.shape;
-    const times = shapeFromInts("multiples", perAxisOperand("multiples", multiples, from, known));
+    const times = shapeFromInts(perAxisOperand(multiples, "multiples", from, known), "multiples");
     return {
       shape: times?.map((count, axis) => productOfSizes([count, from?.[axis] ?? DYNAMIC])),
       sources: [input],
@@ -222,7 +226,7 @@ function reversed(tensor: Value, axes: readonly number[] | undefined): Placement
 export const ReverseV2 = defineRearrangement("tf.ReverseV2", {
   operands: ["tensor", "axis"],
   place({ tensor, axis }, known) {
-    const axes = vectorOperand("axis", axis, known);
+    const axes = vectorOperand(axis, "axis", known);
     return reversed(tensor, tensor.shape && isComplete(axes) ? distinctAxes(axes, tensor.shape.length) : undefined);
   },
 });
@@ -242,7 +246,7 @@ export const ReverseSequence = defineRearrangement("tf.ReverseSequence", {
   operands: ["input", "seq_lengths"],
   attributes: { seq_dim: attr.int, batch_dim: attr.int.or(0) },
   place({ input, seq_lengths, seq_dim, batch_dim }) {
-    requireIntegers("seq_lengths", seq_lengths);
+    requireIntegers(seq_lengths, "seq_lengths");
     requireRank(seq_lengths, 1, "seq_lengths");
     const { shape } = input;
     if (shape) {

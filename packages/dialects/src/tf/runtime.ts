@@ -16,6 +16,8 @@ import {
   SymbolTable,
   signatureOf,
 } from "@passmill/ir";
+import { calleeNamed } from "../type-checks.ts";
+import { allocates } from "./arrays.ts";
 import { requireRank } from "./operands.ts";
 import { isResource } from "./types.ts";
 import { updates } from "./variables.ts";
@@ -26,10 +28,6 @@ function runtimeOp(name: string, effects: (op: Operation) => readonly Effect[] |
 
 function updatesHandles({ operands }: Operation): Effect[] {
   return updates(...operands.filter(({ type }) => isResource(type)));
-}
-
-function allocates({ result }: Operation): Effect[] {
-  return [{ action: "allocate", on: result }];
 }
 
 /** A write to one of several resources of a kind, which the op's attribute picks. */
@@ -110,7 +108,7 @@ export const BatchFunction = defineOp("tf.BatchFunction", {
   attributes: { f: attr.symbol },
   results: "variadic",
   verify({ f }, _, symbols) {
-    if (!symbols.function(f)) invalid(`calls @${f}, which is no function`);
+    calleeNamed(symbols, f);
   },
   effects: () => "unknown",
 });

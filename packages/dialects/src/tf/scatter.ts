@@ -12,14 +12,20 @@ import {
   type Value,
 } from "@passmill/ir";
 import { bad_indices_policy, constantPoints, pointDepth } from "./gather.ts";
-import { completeInts, requireIntegers, sharedElement } from "./index-operands.ts";
-import { knownShape, requireRank } from "./operands.ts";
-import { agreedShape, requireRankAtLeast } from "./ranks.ts";
+import {
+  completeInts,
+  knownShape,
+  requireIntegers,
+  requireRank,
+  requireRankAtLeast,
+  sharedElement,
+} from "./operands.ts";
 import { defineRearrangement, offsetIn } from "./rearrangement.ts";
+import { agreedShape } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 /** Checks that `updates` holds a slice of `shape` for each point in `indices`. A scalar stands for all of them. */
-export function checkScatter(shape: Shape | undefined, indices: Value, updates: Value): void {
+function checkScatter(shape: Shape | undefined, indices: Value, updates: Value): void {
   if (shape?.length === 0) invalid("cannot scatter into a scalar");
   const depth = pointDepth(indices, shape?.length);
   if (!shape || !indices.shape || depth === DYNAMIC || updates.shape?.length === 0) return;
@@ -83,7 +89,7 @@ function rowUpdate(name: string) {
   return defineOp(name, {
     operands: ["x", "i", "v"],
     infer({ x, i, v }) {
-      requireIntegers("i", i);
+      requireIntegers(i, "i");
       requireRank(i, 1, "i");
       requireRankAtLeast(x, 1, "x");
       agreedShape(v.shape, x.shape?.with(0, i.shape?.[0] ?? DYNAMIC), "shapes of 'v' and of the rows that it replaces");
@@ -100,7 +106,7 @@ export const SparseToDense = defineOp("tf.SparseToDense", {
   operands: ["sparse_indices", "output_shape", "sparse_values", "default_value"],
   attributes: { validate_indices: attr.bool.or(true) },
   infer({ sparse_indices, output_shape, sparse_values, default_value }, _, known) {
-    requireIntegers("sparse_indices", sparse_indices);
+    requireIntegers(sparse_indices, "sparse_indices");
     requireRank(default_value, 0, "default_value");
     return tensorType(knownShape(output_shape, "output_shape", known), sharedElement([sparse_values, default_value]));
   },

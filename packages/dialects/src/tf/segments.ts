@@ -13,9 +13,8 @@ import {
   type Value,
 } from "@passmill/ir";
 import { elementAmong, Kind, NUMBER, REAL } from "./element-kinds.ts";
-import { requireIntegers, sharedElement } from "./index-operands.ts";
-import { checkedSize, knownSize, requireRank } from "./operands.ts";
-import { agreedShape, agreedSize, sizesIn } from "./ranks.ts";
+import { knownSize, requireIntegers, requireRank, sharedElement, sizesIn } from "./operands.ts";
+import { agreedShape, agreedSize, checkedSize } from "./sizes.ts";
 
 /** `count` segments, each with the dimensions of `data` that follow those of `ids`. */
 function segmentsType(data: Value, ids: Value, count: number): Type {
@@ -122,7 +121,7 @@ export const SparseTensorDenseMatMul = defineOp("tf.SparseTensorDenseMatMul", {
   operands: ["a_indices", "a_values", "a_shape", "b"],
   attributes: { adjoint_a: attr.bool.or(false), adjoint_b: attr.bool.or(false) },
   infer({ a_indices, a_values, a_shape, b, adjoint_a, adjoint_b }, _, known) {
-    requireIntegers("a_indices", a_indices);
+    requireIntegers(a_indices, "a_indices");
     agreedShape(a_indices.shape, [...requireRank(a_values, 1, "a_values"), 2], "given and needed shapes of a_indices");
     const [left, right] = [sizesIn(a_shape, 2, "a_shape", known), requireRank(b, 2, "b")];
     agreedSize(left[+!adjoint_a], right[+adjoint_b], "inner sizes");

@@ -14,8 +14,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { requireRank } from "./operands.ts";
-import { shapedAs } from "./ranks.ts";
+import { requireRank, shapedAs } from "./operands.ts";
 
 /** A constant that is small enough to go through element by element. */
 function listed(value: Value, known: Knowledge): DenseAttr | undefined {

@@ -1,9 +1,9 @@
 /** Ops that read or write one box of a tensor. */
 
 import { constantOf, DYNAMIC, defineOp, inferTypes, invalid, shapeText, Trait, tensorType } from "@passmill/ir";
-import { isComplete, perAxisOperand, shapeFromInts, sharedElement, unknownDimensions } from "./index-operands.ts";
-import { agreedShape, shapedAs } from "./ranks.ts";
+import { perAxisOperand, shapedAs, sharedElement } from "./operands.ts";
 import { defineRearrangement, offsetIn } from "./rearrangement.ts";
+import { agreedShape, isComplete, shapeFromInts, unknownDimensions } from "./sizes.ts";
 import { castCompatible } from "./types.ts";
 
 export const Slice = defineRearrangement("tf.Slice", {
@@ -19,7 +19,7 @@ export const Slice = defineRearrangement("tf.Slice", {
   place({ input, begin, size }, known) {
     agreedShape(begin.shape, size.shape, "shapes of 'begin' and 'size'");
     const from = input.shape;
-    const [starts, sizes] = [perAxisOperand("begin", begin, from, known), perAxisOperand("size", size, from, known)];
+    const [starts, sizes] = [perAxisOperand(begin, "begin", from, known), perAxisOperand(size, "size", from, known)];
     const shape = (sizes ?? starts)?.map((_, axis) => {
       const [start, length, whole] = [starts?.[axis], sizes?.[axis], from?.[axis] ?? DYNAMIC];
       const end = (start ?? 0) + Math.max(length ?? 0, 0);
@@ -50,8 +50,8 @@ export const XlaDynamicSlice = defineRearrangement("tf.XlaDynamicSlice", {
   operands: ["input", "start_indices", "size_indices"],
   place({ input, start_indices, size_indices }, known) {
     const from = input.shape;
-    const starts = perAxisOperand("start_indices", start_indices, from, known);
-    const shape = shapeFromInts("size_indices", perAxisOperand("size_indices", size_indices, from, known));
+    const starts = perAxisOperand(start_indices, "start_indices", from, known);
+    const shape = shapeFromInts(perAxisOperand(size_indices, "size_indices", from, known), "size_indices");
     if (from && shape?.some((size, axis) => from[axis] !== DYNAMIC && size > from[axis])) {
       invalid(`cannot take a box of ${shapeText(shape)} from ${shapeText(from)}`);
     }
@@ -69,7 +69,7 @@ export const XlaDynamicUpdateSlice = defineOp("tf.XlaDynamicUpdateSlice", {
   operands: ["input", "update", "indices"],
   infer({ input, update, indices }, _, known) {
     const [shape, box] = [input.shape ?? unknownDimensions(update.shape?.length), update.shape];
-    perAxisOperand("indices", indices, shape, known);
+    perAxisOperand(indices, "indices", shape, known);
     if (
       shape &&
       box &&

@@ -3,8 +3,8 @@
 import { DYNAMIC, defineOp, invalid, shapeText, Trait } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
 import { elementAmong, Kind } from "./element-kinds.ts";
-import { requireRank } from "./operands.ts";
-import { agreedSize, requireRankAtLeast, shapedAs } from "./ranks.ts";
+import { requireRank, requireRankAtLeast, shapedAs } from "./operands.ts";
+import { agreedSize } from "./sizes.ts";
 
 function overLastAxis(name: string) {
   return defineOp(name, {

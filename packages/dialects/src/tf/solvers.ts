@@ -2,7 +2,8 @@
 
 import { attr, defineOp, type Shape, type Type, tensorType, type Value } from "@passmill/ir";
 import { broadcastShapes } from "./broadcast.ts";
-import { agreedShape, agreedSize, requireRankAtLeast, shapedAs, smallerSize } from "./ranks.ts";
+import { requireRankAtLeast, shapedAs } from "./operands.ts";
+import { agreedShape, agreedSize, smallerSize } from "./sizes.ts";
 
 interface Matrices {
   readonly batch: Shape;

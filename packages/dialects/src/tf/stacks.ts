@@ -8,7 +8,7 @@ import { updates } from "./variables.ts";
 export const StackV2 = defineOp("tf.StackV2", {
   operands: ["max_size"],
   attributes: { elem_type: attr.type, stack_name: attr.string.or("") },
-  effects: allocates,
+  effects: (_, op) => allocates(op),
 });
 
 export const StackPushV2 = defineOp("tf.StackPushV2", {

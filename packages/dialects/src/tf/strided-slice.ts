@@ -12,10 +12,9 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { isComplete, sharedElement, vectorOperand } from "./index-operands.ts";
-import { knownShape } from "./operands.ts";
-import { agreedShape } from "./ranks.ts";
+import { knownShape, sharedElement, vectorOperand } from "./operands.ts";
 import { defineRearrangement, offsetIn } from "./rearrangement.ts";
+import { agreedShape, isComplete } from "./sizes.ts";
 import { withoutRef } from "./types.ts";
 
 const mask = attr.int.or(0);
@@ -144,7 +143,7 @@ function runAlong(axis: AxisSubscript, size: number, [begins, ends, strides]: En
 function entriesOf(subscript: Subscript, known: Knowledge): Entries | undefined {
   const { ellipsis_mask } = subscript;
   if (ellipsis_mask & (ellipsis_mask - 1)) invalid(`has more than one ellipsis in the mask ${ellipsis_mask}`);
-  const lists = (["begin", "end", "strides"] as const).map((name) => vectorOperand(name, subscript[name], known));
+  const lists = (["begin", "end", "strides"] as const).map((name) => vectorOperand(subscript[name], name, known));
   const lengths = lists.flatMap((list) => (list ? [list.length] : []));
   const count = lengths.at(0);
   if (count === undefined) return undefined;
@@ -199,12 +198,7 @@ export const StridedSliceGrad = defineOp("tf.StridedSliceGrad", {
 });
 
 /** Checks that `value`, which is broadcast, can be written to a subscript of `shape`. */
-export function checkSubscriptUpdate(
-  shape: Shape | undefined,
-  subscript: Subscript,
-  value: Value,
-  known: Knowledge,
-): void {
+function checkSubscriptUpdate(shape: Shape | undefined, subscript: Subscript, value: Value, known: Knowledge): void {
   const slice = selection(shape, subscript, known)?.shape;
   const fits = (size: number, fromBack: number): boolean => {
     const wanted = slice?.at(-1 - fromBack) ?? 1;

@@ -15,6 +15,7 @@ import {
   tensorType,
   typeFromText,
 } from "@passmill/ir";
+import { typesCheck } from "../type-checks.ts";
 
 const RESOURCE = "tf_type.resource";
 const VARIANT = "tf_type.variant";
@@ -114,3 +115,5 @@ export const shapeAttribute: RequiredCodec<{ readonly dimensions: Shape | undefi
   ({ dimensions }) =>
     opaqueAttr("#tf_type.shape", dimensions?.map((size) => (size === DYNAMIC ? "?" : size)).join("x") ?? "*"),
 );
+
+export const checkCastCompatible = typesCheck(castCompatible);

@@ -35,7 +35,7 @@ export interface WindowAttributes {
   readonly explicit_paddings?: readonly number[];
 }
 
-export function checkPerAxis(name: string, values: readonly number[], rank: number): void {
+function checkPerAxis(name: string, values: readonly number[], rank: number): void {
   if (values.length !== rank) invalid(`needs ${rank} values in ${name}, but has ${values.length}`);
   if (values.some((value) => value < 1)) invalid(`needs positive ${name}, but has [${values.join(", ")}]`);
 }

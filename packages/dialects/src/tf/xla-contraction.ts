@@ -14,8 +14,8 @@ import {
 } from "@passmill/ir";
 import { mhlo } from "../hlo/index.ts";
 import { requireRank } from "./operands.ts";
-import { agreedSize } from "./ranks.ts";
 import { respell } from "./respell.ts";
+import { agreedSize } from "./sizes.ts";
 
 /** The values of each field of a message that holds only small unsigned integers, packed or not. */
 export function integerFields(message: string, name: string): (field: number) => number[] {

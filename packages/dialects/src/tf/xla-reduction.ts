@@ -12,9 +12,9 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
-import { requireRank } from "./operands.ts";
-import { agreedShape, shapedAs } from "./ranks.ts";
+import { requireRank, shapedAs } from "./operands.ts";
 import { respell } from "./respell.ts";
+import { agreedShape } from "./sizes.ts";
 
 const scalarOf = ({ element }: Value): Type => tensorType([], element);
 

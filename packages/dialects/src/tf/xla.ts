@@ -15,7 +15,6 @@ import {
   type SymbolTable,
   shapeOf,
   shapeText,
-  signatureOf,
   type Type,
   tensorType,
   typesOf,
@@ -24,8 +23,9 @@ import {
 import { type Window, windowCount } from "../hlo/compute.ts";
 import type { Padding } from "../hlo/kit.ts";
 import { type GatherDimensions, gatheredShape } from "../hlo/movement.ts";
-import { completeInts, isComplete, perAxisOperand, shapeFromInts } from "./index-operands.ts";
-import { checkedSize, knownScalar, knownShape, normalizeAxis, requireRank } from "./operands.ts";
+import { calleeNamed, calleeSignature } from "../type-checks.ts";
+import { completeInts, knownScalar, knownShape, perAxisOperand, requireRank } from "./operands.ts";
+import { checkedSize, isComplete, normalizeAxis, shapeFromInts } from "./sizes.ts";
 import { shapeAttribute } from "./types.ts";
 import { integerFields } from "./xla-contraction.ts";
 
@@ -44,17 +44,17 @@ function windowOperands(
   axes: Shape | undefined,
   known: Knowledge,
 ): Window | undefined {
-  const steps = perAxisOperand("window_strides", strides, axes, known);
+  const steps = perAxisOperand(strides, "window_strides", axes, known);
   const pairs = paddingOperand(padding, axes?.length, known);
-  const base = perAxisOperand("the input's dilations", baseDilations, axes, known);
-  const gaps = perAxisOperand("the window's dilations", windowDilations, axes, known);
+  const base = perAxisOperand(baseDilations, "the input's dilations", axes, known);
+  const gaps = perAxisOperand(windowDilations, "the window's dilations", axes, known);
   if (!isComplete(steps) || !pairs || !isComplete(base) || !isComplete(gaps)) return undefined;
   return { strides: steps, padding: pairs, baseDilations: base, windowDilations: gaps };
 }
 
 /** Checks that the function takes two values and gives one, and returns the type of that. */
 function binaryResult(name: string, symbols: SymbolTable): Type {
-  const { inputs, results } = signatureOf(symbols.function(name) ?? invalid(`applies @${name}, which is no function`));
+  const { inputs, results } = calleeSignature(symbols, name, "applies");
   if (inputs.length !== 2 || results.length !== 1) {
     invalid(`needs @${name} to take 2 values and give 1, but it takes ${inputs.length} and gives ${results.length}`);
   }
@@ -81,7 +81,7 @@ export const XlaReduceWindow = defineOp("tf.XlaReduceWindow", {
   },
   infer({ input, window_dimensions, window_strides, padding, base_dilations, window_dilations }, _, known) {
     const { shape, element } = input;
-    const extents = perAxisOperand("window_dimensions", window_dimensions, shape, known);
+    const extents = perAxisOperand(window_dimensions, "window_dimensions", shape, known);
     const window = windowOperands([window_strides, padding, base_dilations, window_dilations], shape, known);
     const count = (size: number, axis: number): number =>
       window ? windowCount(size, extents?.[axis] ?? DYNAMIC, axis, window) : DYNAMIC;
@@ -100,8 +100,8 @@ export const XlaSelectAndScatter = defineOp("tf.XlaSelectAndScatter", {
     binaryResult(scatter, symbols);
   },
   infer({ operand, window_dimensions, window_strides, padding }, _, known) {
-    perAxisOperand("window_dimensions", window_dimensions, operand.shape, known);
-    perAxisOperand("window_strides", window_strides, operand.shape, known);
+    perAxisOperand(window_dimensions, "window_dimensions", operand.shape, known);
+    perAxisOperand(window_strides, "window_strides", operand.shape, known);
     paddingOperand(padding, operand.shape?.length, known);
     return operand.type;
   },
@@ -151,7 +151,7 @@ export const XlaPad = defineOp("tf.XlaPad", {
     const { shape, element } = view.input;
     requireRank(view.padding_value, 0, "padding_value");
     const [low, high, interior] = (["padding_low", "padding_high", "padding_interior"] as const).map((name) =>
-      perAxisOperand(name, view[name], shape, known),
+      perAxisOperand(view[name], name, shape, known),
     );
     const padded = (size: number, axis: number): number => {
       const [before, after, gap] = [low?.[axis], high?.[axis], interior?.[axis]];
@@ -240,7 +240,7 @@ export const XlaCallModule = defineOp("tf.XlaCallModule", {
   },
   results: "variadic",
   verify({ function_list }, _, symbols) {
-    for (const name of function_list) if (!symbols.function(name)) invalid(`lists @${name}, which is no function`);
+    for (const name of function_list) calleeNamed(symbols, name, "lists");
   },
   infer: ({ Sout }, op) => statedResults(Sout, op),
   effects: () => "unknown",
@@ -270,6 +270,6 @@ export const XlaRngBitGenerator = defineOp("tf.XlaRngBitGenerator", {
   results: 2,
   infer({ initial_state, shape }, { results }, known) {
     const bits = results.at(1)?.element;
-    return [initial_state.type, bits && tensorType(shapeFromInts("shape", known.ints(shape)), bits)];
+    return [initial_state.type, bits && tensorType(shapeFromInts(known.ints(shape), "shape"), bits)];
   },
 });

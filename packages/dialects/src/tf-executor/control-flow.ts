@@ -1,12 +1,9 @@
-/** The tf_executor dialect: a TensorFlow graph, with its control edges and its TensorFlow 1 control flow. */
+/** The nodes of TensorFlow 1's branches and loops. */
 
 import {
   attr,
   boolAttr,
-  defineDialect,
   defineOp,
-  dialectType,
-  elementOf,
   i1,
   i32,
   integerAttr,
@@ -14,57 +11,29 @@ import {
   joinTypes,
   type Operation,
   type OpSyntax,
-  shapeOf,
   stringAttr,
-  Trait,
   type Type,
   tensorType,
-  typeListText,
   typesOf,
   type Value,
 } from "@passmill/ir";
 import {
   bareOperands,
   hasSignature,
-  haveTypes,
   impliedTypes,
   orFunctional,
-  parseBody,
   repeated,
   type Signature,
   type TypeForm,
-  YIELD_SYNTAX,
-} from "./syntax.ts";
-import { tryBroadcast } from "./tf/broadcast.ts";
-import { withoutRef } from "./tf/types.ts";
-import { dissolve, dropEmptyIsland, dropIdleNode } from "./tf-executor-rewrites.ts";
-import { parseTokens, wrappedOp, wrapperSyntax } from "./wrapper-syntax.ts";
-
-export { dissolve, wrappedOp };
-
-export const controlType: Type = dialectType("tf_executor.control");
-export const tokenType: Type = dialectType("tf_executor.token");
+} from "../syntax.ts";
+import { withoutRef } from "../tf/types.ts";
+import { checkTensors } from "../type-checks.ts";
+import { parseTokens } from "../wrapper-syntax.ts";
+import { dropIdleNode } from "./rewrites.ts";
+import { canForward, checkControls, checkNode, controlType, dataOf, IN_GRAPH, tokenType } from "./tokens.ts";
 
 const PREDICATE = tensorType([], i1);
 const INDEX = tensorType([], i32);
-
-defineDialect({
-  name: "tf_executor",
-  checkType: (type) => (type === controlType || type === tokenType ? undefined : `there is no type ${type.text}`),
-  acceptsResult: canForward,
-});
-
-export function isControl(value: Value): boolean {
-  return value.type === controlType;
-}
-
-/** Whether a node may hand on a value of one type as the other. Graphs are loose about references and subtypes. */
-function canForward(from: Type, to: Type): boolean {
-  if (from === to) return true;
-  const [a, b] = [elementOf(withoutRef(from)), elementOf(withoutRef(to))];
-  if (a !== b && !(a.kind === "dialect" && b.kind === "dialect" && a.name === b.name)) return false;
-  return tryBroadcast(shapeOf(from) ?? [], shapeOf(to) ?? []) !== undefined;
-}
 
 function checkForwarded(data: Value, outputs: readonly Value[]): void {
   for (const { type } of outputs) {
@@ -78,109 +47,6 @@ function checkReferences(data: Value, outputs: readonly Value[]): void {
   const output = isReference(data) ? undefined : outputs.find(isReference);
   if (output) invalid(`cannot make the reference ${output.type.text} from ${data.type.text}`);
 }
-
-function checkTensors(values: readonly Value[]): void {
-  const other = values.find(({ type }) => type.kind !== "tensor");
-  if (other) invalid(`works on tensors, not on ${other.type.text}`);
-}
-
-function checkControls(values: readonly Value[]): void {
-  const data = values.find((value) => !isControl(value));
-  if (data) invalid(`has a ${data.type.text} where only control tokens may stand`);
-}
-
-function checkNode(op: Operation, controls: readonly Value[]): void {
-  checkControls(controls);
-  if (op.results.at(-1)?.type !== controlType) invalid("must have a control token as its last result");
-}
-
-/** The operands before the control tokens. */
-function dataOf({ operands }: Operation): readonly Value[] {
-  const end = operands.findIndex(isControl);
-  return end < 0 ? operands : operands.slice(0, end);
-}
-
-function checkBody(op: Operation, terminator: string): void {
-  if (op.body.arguments.length) invalid("cannot have block arguments");
-  if (op.body.terminator.name !== terminator) invalid(`must end in '${terminator}'`);
-}
-
-function checkYielded(values: readonly Value[], results: readonly Value[], whose: string): void {
-  if (!haveTypes(values, typesOf(results))) {
-    invalid(`gives (${typeListText(typesOf(values))}), but its ${whose} has (${typeListText(typesOf(results))})`);
-  }
-}
-
-/** Its results are the operands of its `fetch` that are not control tokens. */
-export const graph = defineOp("tf_executor.graph", {
-  results: "variadic",
-  regions: 1,
-  traits: Trait.SingleBlock,
-  flow: { kind: "scope" },
-  verify: (_, op) => checkBody(op, "tf_executor.fetch"),
-  canonicalize(_, op, rewriter): boolean {
-    const { first, last } = op.body;
-    if (first !== last && !(island.is(first) && first?.next === last)) return false;
-    dissolve(op, rewriter);
-    return true;
-  },
-  checkChild({ name, definition }) {
-    if (definition.dialect !== "tf_executor") invalid("must be in an island, not directly in a graph");
-    if (name === "tf_executor.graph") invalid("cannot stand directly in another graph");
-  },
-  syntax: {
-    parse(parser, state) {
-      const last = parseBody(parser, state, fetch);
-      if (!fetch.is(last)) parser.fail("a graph must end in 'tf_executor.fetch'", state.at);
-      state.types = typesOf(dataOf(last));
-      parser.attributes(state);
-    },
-    print: (printer, op) => printer.write(" ").region(op.regions[0]).attributes(op),
-  },
-});
-
-const IN_GRAPH = ["tf_executor.graph"];
-
-export const fetch = defineOp("tf_executor.fetch", {
-  operands: ["...fetches"],
-  results: 0,
-  traits: Trait.Terminator,
-  parents: IN_GRAPH,
-  verify({ fetches }, op) {
-    const data = dataOf(op);
-    checkControls(fetches.slice(data.length));
-    checkYielded(data, op.parent?.results ?? [], "graph");
-  },
-  syntax: YIELD_SYNTAX,
-});
-
-/** Its results are the operands of its `yield`, and then a control token. */
-export const island = defineOp("tf_executor.island", {
-  operands: ["...controls"],
-  results: "variadic",
-  regions: 1,
-  traits: Trait.SingleBlock,
-  parents: IN_GRAPH,
-  flow: { kind: "scope" },
-  verify({ controls }, op) {
-    checkNode(op, controls);
-    checkBody(op, "tf_executor.yield");
-  },
-  canonicalize: (_, op, rewriter) => dropEmptyIsland(op, rewriter),
-  syntax: wrapperSyntax("wraps", () => Yield, controlType),
-});
-
-export const Yield = defineOp("tf_executor.yield", {
-  operands: ["...values"],
-  results: 0,
-  traits: Trait.Terminator,
-  parents: ["tf_executor.island"],
-  verify({ values }, { parent }) {
-    if (values.some(isControl)) invalid("cannot yield a control token");
-    if (parent?.results.at(-1)?.type === controlType) checkYielded(values, parent.results.slice(0, -1), "island");
-  },
-  syntax: YIELD_SYNTAX,
-});
 
 /** The type of the first result, from which `expand` gives all but those of the control operands. */
 function nodeTypes(expand: (type: Type) => Signature): TypeForm {
