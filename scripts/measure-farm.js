@@ -90,6 +90,8 @@ const perJob = (totals, count) =>
     .map(([what, total]) => `${Number((total / count).toPrecision(3))} ${what}`)
     .join("; ");
 
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
 function report(text, isMet) {
   console.log(`${isMet ? "met   " : "MISSED"} ${text}`);
   if (!isMet) process.exitCode = 1;
@@ -120,16 +122,19 @@ try {
 
   const results = [];
   for (const round of range(rounds)) {
+    const plain = await noOps(socket, 1);
     const bare = await noOps(socket, concurrency);
     const uploads = await timed(() => upload(round * jobs));
     const before = await meters();
     const farm = await timed(() => compile(uploads.answer));
     const spent = Object.fromEntries(Object.entries(await meters()).map(([what, now]) => [what, now - before[what]]));
     const memory = [child.pid, server.pid].map((pid) => mebibytes(pid));
-    results.push({ share: farm.rate / bare, memory, spent, ids: farm.answer });
+    results.push({ share: farm.rate / Math.max(plain, bare), memory, spent, ids: farm.answer });
     console.log(
-      `Round ${round + 1}, a second: ${bare} no-ops, ${uploads.rate} uploads, ${farm.rate} jobs ` +
-        `(${((100 * farm.rate) / bare).toFixed(1)}%). Then the server has ${memory[0]} MiB and the worker ${memory[1]}.`,
+      `Round ${round + 1}, a second: ${uploads.rate} uploads; ${farm.rate} jobs, which is ` +
+        `${percent(farm.rate / plain)} of ${plain} no-ops one at a time, ` +
+        `and ${percent(farm.rate / bare)} of ${bare} with ${concurrency} at a time. ` +
+        `Then the server has ${memory[0]} MiB and the worker ${memory[1]}.`,
     );
   }
   const { ids, spent, memory } = results.at(-1);
@@ -145,7 +150,7 @@ try {
   const [median, slow] = [0.5, 0.99].map((part) => times.toSorted((a, b) => a - b)[part * QUERIES]);
 
   const share = results.map((it) => it.share).sort((a, b) => a - b)[Math.floor((rounds - 1) / 2)];
-  report(`throughput: ${(100 * share).toFixed(1)}% of bare BullMQ's, in the median round`, share >= TARGETS.share);
+  report(`throughput: ${percent(share)} of bare BullMQ's faster rate, in the median round`, share >= TARGETS.share);
   report(
     `status: ${median.toFixed(1)} ms at the median, ${slow.toFixed(1)} ms at the 99th percentile`,
     slow < TARGETS.statusMs,
