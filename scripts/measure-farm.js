@@ -7,13 +7,14 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Queue, Worker } from "bullmq";
 import { build } from "esbuild";
 import { Redis } from "ioredis";
 import { cpuMs, mebibytes } from "./process-meters.js";
 
 const jobs = Number(process.argv[2] ?? 10_000);
-const rounds = Number(process.argv[3] ?? 3);
+const rounds = Number(process.argv[3] ?? 5);
 const QUERIES = 1000;
 const TARGETS = { share: 0.1, statusMs: 20, growth: 1.1 };
 const range = (length) => Array.from({ length }, (_, i) => i);
@@ -141,6 +142,8 @@ try {
   console.log(`A job of the last round took ${perJob(spent, jobs)}.`);
   console.log(`A job left in the store ${perJob(storeSize(), rounds * jobs)}.`);
 
+  // The farm is idle once the server has cleared the batch's queued records away.
+  while (readdirSync(join(store, "open"), { recursive: true }).some((name) => name.endsWith(".jsonl"))) await sleep(200);
   const times = [];
   for (const i of range(QUERIES)) {
     const start = performance.now();

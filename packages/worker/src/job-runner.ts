@@ -9,12 +9,16 @@ import { abandonedJob, type CompileStore, type Job } from "./job-state.ts";
 import type { CompilePool } from "./pool.ts";
 import { CompactResult } from "./record/result.ts";
 
+const SMALL_BYTES = 4096;
+
 export interface RunSettings {
   /** Also writes the outputs to this path plus their extensions. */
   readonly outputStem?: string;
   readonly signal?: AbortSignal;
   /** Compiles in a process of its own, for a job that may be what ended another. */
   readonly isolated?: boolean;
+  /** Whether the jobs before it were small. */
+  readonly followsSmall?: boolean;
 }
 
 export class JobRunner {
@@ -66,7 +70,7 @@ export class JobRunner {
   }
 
   /** As `run`, but it leaves the cache to the caller: the record has a key if its result belongs there. */
-  async compile(job: Job, { outputStem, signal, isolated }: RunSettings): Promise<Job> {
+  async compile(job: Job, { outputStem, signal, isolated, followsSmall }: RunSettings): Promise<Job> {
     const { label, options } = job;
     const input = await checkOutInput(this.store.blobs, job.input);
     const task = { path: input.path, label, options, outputStem };
@@ -75,7 +79,7 @@ export class JobRunner {
     try {
       outcome = await (isolated
         ? (await import("./isolation.ts")).compileIsolated({ task, limits, plugins }, signal)
-        : this.pool.compile(task, signal));
+        : this.pool[followsSmall && job.input.size <= SMALL_BYTES ? "compileSmall" : "compile"](task, signal));
     } catch (error) {
       if (error instanceof LimitExceeded) return abandonedJob(job, error);
       throw error;

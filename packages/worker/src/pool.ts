@@ -6,7 +6,7 @@
 import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { MessagePort } from "node:worker_threads";
-import type { FileInput } from "@passmill/store";
+import { type FileInput, GroupCommit } from "@passmill/store";
 import { Piscina } from "piscina";
 import type { CompileOutcome, CompileTask, PassStats, Plugin } from "./compile-task.ts";
 import { breakUp, makeSeats } from "./job/team.ts";
@@ -20,6 +20,9 @@ import type { ThreadData } from "./thread-entry.ts";
 const BYTES_PER_MEMBER = 256 * 1024;
 /** Every member skims the whole input and holds every declaration, so larger teams gain little. */
 const MAX_TEAM = 8;
+
+/** Small jobs that are still on their thread after this long were not small. */
+const SEVERAL_SECONDS = 1;
 
 interface Waiter {
   /** How many threads it could use. */
@@ -40,6 +43,9 @@ export class CompilePool {
   readonly plugins: readonly Plugin[];
   private readonly piscina: Piscina;
   private free: number;
+  /** One for each thread. */
+  private readonly lanes: GroupCommit<CompileTask, Map<CompileTask, CompileOutcome | undefined>>[];
+  private turn = 0;
   private readonly waiting = new Set<Waiter>();
   /** Reading a journal is short and someone is waiting for it, so it goes ahead of compiles. */
   private readonly urgent = new Set<Waiter>();
@@ -48,6 +54,7 @@ export class CompilePool {
     this.plugins = plugins;
     this.limits = limits;
     this.free = threads;
+    this.lanes = Array.from({ length: threads }, () => new GroupCommit((tasks) => this.compileSeveral(tasks)));
     const workerData: ThreadData = shortLived
       ? { loading: new Int32Array(new SharedArrayBuffer(4)).fill(threads), threads, plugins }
       : { plugins };
@@ -95,6 +102,29 @@ export class CompilePool {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
     }
+  }
+
+  /**
+   * As `compile`, for a job that is likely to take a millisecond. Such jobs go to a thread together, since a trip there
+   * costs about as much as one of them. If anything goes wrong on the way, each is compiled again on its own.
+   */
+  async compileSmall(task: CompileTask, signal?: AbortSignal): Promise<CompileOutcome> {
+    signal?.throwIfAborted();
+    const outcomes = await new Promise<Map<CompileTask, CompileOutcome | undefined>>((resolve, reject) => {
+      const abort = (): void => reject(signal?.reason);
+      signal?.addEventListener("abort", abort, { once: true });
+      this.lanes[this.turn++ % this.lanes.length].join(task).then(resolve, reject);
+    });
+    return outcomes.get(task) ?? this.compile(task, signal);
+  }
+
+  private async compileSeveral(tasks: readonly CompileTask[]): Promise<Map<CompileTask, CompileOutcome | undefined>> {
+    await this.acquire(this.waiting, 1);
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(), 1000 * Math.min(SEVERAL_SECONDS, this.limits.seconds ?? Infinity));
+    const outcomes = await this.run("compileSeveral", tasks, stop.signal).catch(() => []);
+    clearTimeout(timer);
+    return new Map(tasks.map((task, place) => [task, outcomes.at(place)]));
   }
 
   private async compileOn(threads: number, task: CompileTask, signal: AbortSignal): Promise<CompileOutcome> {

@@ -20,6 +20,7 @@ export interface JournalQuery {
 /** By name: what each takes and gives. */
 export interface ThreadTasks {
   compileTask(input: { task: CompileTask; seat?: Seat }): Promise<CompileOutcome | undefined>;
+  compileSeveral(tasks: readonly CompileTask[]): Promise<(CompileOutcome | undefined)[]>;
   writeResult(input: { result: Uint8Array; outputStem: string; path: string }): Promise<void>;
   hashInput(path: string): Promise<HashedInput>;
   reduce(task: ReduceTask): Promise<ReduceOutcome>;
@@ -34,6 +35,12 @@ export const compileTask: ThreadTasks["compileTask"] = async ({ task, seat }) =>
   } finally {
     for (const port of seat?.ports ?? []) port?.close();
   }
+};
+
+export const compileSeveral: ThreadTasks["compileSeveral"] = async (tasks) => {
+  const outcomes = [];
+  for (const task of tasks) outcomes.push(await compileTask({ task }));
+  return outcomes;
 };
 
 export const writeResult: ThreadTasks["writeResult"] = async ({ result, outputStem, path }) =>

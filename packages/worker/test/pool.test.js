@@ -307,3 +307,24 @@ test.each([
   const { result } = await pool.compile({ path, label: "model.mlir", options: { target: "stablehlo", record: true } });
   expect(Buffer.concat([...new CompactResult(result).stream(".mlir", path)]).equals(output)).toBe(true);
 });
+
+test("small jobs that go to a thread together each get their own outcome, though one is missing and one aborted", async () => {
+  const pool = pools.get(1);
+  const tasks = [0, 1, 2, 3].map((n) => ({
+    path: join(folder, `small${n}.mlir`),
+    label: "small.mlir",
+    options: { target: "mhlo", record: false },
+  }));
+  for (const [n, { path }] of tasks.slice(0, 3).entries())
+    writeFileSync(path, `func.func @main(%x: tensor<${n}xf32>) -> tensor<${n}xf32> {\n  return %x : tensor<${n}xf32>\n}`);
+  const resultOf = async (compiling) => (await compiling).result;
+  const alone = await Promise.all(tasks.slice(0, 3).map((task) => resultOf(pool.compile(task))));
+  expect(await Promise.all(tasks.slice(0, 3).map((task) => resultOf(pool.compileSmall(task))))).toEqual(alone);
+
+  const stop = new AbortController();
+  const runs = tasks.map((task, n) => resultOf(pool.compileSmall(task, n === 1 ? stop.signal : undefined)));
+  stop.abort();
+  const ends = await Promise.allSettled(runs);
+  expect(ends.map(({ value }) => value)).toEqual([alone[0], undefined, alone[2], undefined]);
+  expect(ends[1].reason.name).toBe("AbortError");
+});

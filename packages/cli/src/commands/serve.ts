@@ -1,6 +1,7 @@
 /** `passmill serve`. */
 
 import { join, resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { isFolderStore, openStore } from "@passmill/store";
 import { type CompileStore, JobCache } from "@passmill/worker";
 import { JobQueue } from "@passmill/worker/queue";

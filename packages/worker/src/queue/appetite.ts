@@ -24,6 +24,10 @@ export class Appetite {
     this.now = this.least;
   }
 
+  get areJobsSmall(): boolean {
+    return this.now > this.most / 2;
+  }
+
   join(id: string): void {
     this.line.add(id);
   }

@@ -222,7 +222,7 @@ export class QueueConsumer {
     let finished: Job | undefined;
     this.appetite.join(job.id);
     try {
-      finished = await runner.compile(job, manner);
+      finished = await runner.compile(job, { ...manner, followsSmall: this.appetite.areJobsSmall });
     } catch (error) {
       if (!isSurplus) throw error;
     } finally {
