@@ -143,7 +143,8 @@ try {
   console.log(`A job left in the store ${perJob(storeSize(), rounds * jobs)}.`);
 
   // The farm is idle once the server has cleared the batch's queued records away.
-  while (readdirSync(join(store, "open"), { recursive: true }).some((name) => name.endsWith(".jsonl"))) await sleep(200);
+  while (readdirSync(join(store, "open"), { recursive: true }).some((name) => name.endsWith(".jsonl")))
+    await sleep(200);
   const times = [];
   for (const i of range(QUERIES)) {
     const start = performance.now();

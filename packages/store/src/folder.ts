@@ -30,6 +30,8 @@ const MAX_CHECKED = 1000;
 const MAX_SHARERS = 16;
 const MAX_SHARED_BYTES = 32 * 1024;
 const SHARING_MS = 4;
+/** A job has a record, an entry in the index and one in the cache. */
+const NAMES_OF_ONE = 3;
 
 interface Line {
   readonly path: string;
@@ -40,6 +42,8 @@ export class FolderStorage implements ObjectStorage {
   private readonly root: string;
   /** Files that had their digest, each with what a change to it would change. */
   private readonly checked = new Set<string>();
+  /** Lines that share a file are mostly read one after the other. */
+  private lastShared: { readonly state: string; readonly bytes: Uint8Array } | undefined;
   private readonly flushes = new GroupCommit<string, unknown>((folders) =>
     Promise.all([...new Set(folders)].map(flush)),
   );
@@ -58,7 +62,13 @@ export class FolderStorage implements ObjectStorage {
 
   async read(key: string): Promise<Uint8Array | undefined> {
     const path = this.pathOf(key);
-    return isThere(path) ? unlessMissing(() => readFileSync(path)) : undefined;
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const state = `${stats.ino}:${stats.size}:${stats.mtimeMs}`;
+    if (this.lastShared?.state === state) return this.lastShared.bytes;
+    const bytes = unlessMissing(() => readFileSync(path));
+    if (bytes && stats.nlink > NAMES_OF_ONE) this.lastShared = { state, bytes };
+    return bytes;
   }
 
   async write(key: string, bytes: Uint8Array, worth?: "expendable"): Promise<void> {

@@ -316,7 +316,10 @@ test("small jobs that go to a thread together each get their own outcome, though
     options: { target: "mhlo", record: false },
   }));
   for (const [n, { path }] of tasks.slice(0, 3).entries())
-    writeFileSync(path, `func.func @main(%x: tensor<${n}xf32>) -> tensor<${n}xf32> {\n  return %x : tensor<${n}xf32>\n}`);
+    writeFileSync(
+      path,
+      `func.func @main(%x: tensor<${n}xf32>) -> tensor<${n}xf32> {\n  return %x : tensor<${n}xf32>\n}`,
+    );
   const resultOf = async (compiling) => (await compiling).result;
   const alone = await Promise.all(tasks.slice(0, 3).map((task) => resultOf(pool.compile(task))));
   expect(await Promise.all(tasks.slice(0, 3).map((task) => resultOf(pool.compileSmall(task))))).toEqual(alone);

@@ -30,6 +30,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const { port, maxUpload: maxUploadBytes } = flags;
   const access = accessOf(flags.host, flags.rateLimit);
   if (flags.redis !== undefined) requireRedisUrl(flags.redis);
+  // On a large machine V8 lets garbage grow to three times what is alive, and large batches would swing memory by 100 MB.
+  setFlagsFromString("--heap-growing-percent=60");
   const isFolder = isFolderStore(flags.store);
   if (!flags.redis && !isFolder) {
     throw new CommandError(
