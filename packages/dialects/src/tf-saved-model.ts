@@ -32,6 +32,8 @@ export const EXPORTED_NAMES = "tf_saved_model.exported_names";
 const INITIALIZER_TYPE = "tf_saved_model.initializer_type";
 export const INDEX_PATH = "tf_saved_model.index_path";
 export const BOUND_INPUT = "tf_saved_model.bound_input";
+/** Passmill's own, on an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
+export const FED_TENSOR = "passmill.tensor";
 
 defineDialect({
   name: "tf_saved_model",

@@ -32,9 +32,6 @@ import type { Model, Port } from "./model.ts";
 import { constantTables } from "./tables.ts";
 import { variablesAmong } from "./variables.ts";
 
-/** On an argument: the graph's tensor that it feeds, which `--inputs` and `--bind` may name it by. */
-const TENSOR = "passmill.tensor";
-
 /**
  * The module, and its functions' bodies still to be loaded. Only what the outputs depend on is decoded. With `findings`
  * it goes on past what it refuses, and the module is good only for finding more blockers.
@@ -75,7 +72,7 @@ export function importModel(model: Model, options: BoundaryOptions, findings?: F
     if (type?.kind !== "tensor")
       refuse("no-such-tensor", "input", `there is no tensor '${port.tensor}'`, "Check its index.", node.name);
     given.set(port.tensor, block.addArgument(tensorType(port.shape, type.element)));
-    arg_attrs.push(pathOf(port).with(TENSOR, stringAttr(port.tensor)));
+    arg_attrs.push(pathOf(port).with(tf_saved_model.FED_TENSOR, stringAttr(port.tensor)));
   }
 
   const tables = constantTables(model, reached);

@@ -20,6 +20,7 @@ import {
   Trait,
   typeAttr,
   typeFromText,
+  verify,
 } from "../src/index.ts";
 
 export const SEEDED = { seed: 20270102, numRuns: 150 };
@@ -32,6 +33,7 @@ const testFunction = defineOp("test.func", {
 });
 
 export const parse = (text) => parseModule(text, { allowUnregistered: true });
+export const problems = (text) => verify(parse(text)).map(({ location, message }) => `${location.line}: ${message}`);
 export const printAll = (op) => printToString(op, { generic: true, locations: true });
 
 /** The attribute as the parser reads it from a file, where aliases and weights are allowed. */

@@ -2,11 +2,10 @@
 
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { attr, defineOp, invalid, printToString, Source, Trait, verify } from "../src/index.ts";
+import { attr, defineOp, invalid, printToString, Source, Trait } from "../src/index.ts";
 import { Spellings } from "../src/parse/spellings.ts";
-import { attributeText, errorOf, parse, SEEDED, typeText } from "./arbitraries.js";
+import { attributeText, errorOf, parse, problems, SEEDED, typeText } from "./arbitraries.js";
 
-const problems = (text) => verify(parse(text)).map(({ location, message }) => `${location.line}: ${message}`);
 const linesOf = (text) => printToString(parse(text)).split("\n").slice(1, -2);
 
 test("stretches of a text find each other exactly when they read alike", () => {

@@ -11,10 +11,9 @@ import {
   Trait,
   verify,
 } from "../src/index.ts";
-import { Builder, errorOf, parse, printAll, recipe, SEEDED } from "./arbitraries.js";
+import { Builder, errorOf, parse, printAll, problems, recipe, SEEDED } from "./arbitraries.js";
 
 const inFunction = (body) => `"test.func"() <{function_type = () -> (), sym_name = "f"}> ({\n${body}\n}) : () -> ()`;
-const problems = (text) => verify(parse(text)).map(({ location, message }) => `${location.line}: ${message}`);
 
 test("random IR is valid, and reads back as it was printed", () => {
   const property = fc.property(recipe, (it) => {

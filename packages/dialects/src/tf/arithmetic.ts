@@ -24,7 +24,8 @@ import {
 import { constant } from "./core.ts";
 import { compact, foldElements, isSplatOf, isSubnormal, type Kernel } from "./element-folding.ts";
 import { commonElement, elementAmong, INEXACT, Kind, NUMBER, partOf, REAL } from "./element-kinds.ts";
-import { binary, commonShape, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { binary, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { commonShape } from "./operands.ts";
 import { placementOf, respell } from "./respell.ts";
 
 const { Float, Integer, Quantized, Other } = Kind;

@@ -6,17 +6,15 @@ import {
   type Operation,
   type OpRules,
   type Rewriter,
-  type Shape,
   splatOf,
   Trait,
   type Type,
   tensorType,
-  type Value,
 } from "@passmill/ir";
 import { absorbs, broadcastShapes } from "./broadcast.ts";
 import { foldElements, foldPartial, isSplatOf, type Kernel } from "./element-folding.ts";
 import { commonElement } from "./element-kinds.ts";
-import { agreedShape } from "./sizes.ts";
+import { commonShape } from "./operands.ts";
 
 export interface Elementwise extends Kernel {
   /** The result's element type, if it is not the operands'. */
@@ -34,13 +32,6 @@ export interface Elementwise extends Kernel {
   readonly simplify?: (op: Operation, rewriter: Rewriter) => boolean;
   /** Its `reround` rule. */
   readonly reround?: (op: Operation, rewriter: Rewriter) => boolean;
-}
-
-/** All that is known of the one shape that the values must have. */
-export function commonShape(values: readonly Value[]): Shape | undefined {
-  let shape = values[0].shape;
-  for (let i = 1; i < values.length; i++) shape = agreedShape(shape, values[i].shape, "shapes of its operands");
-  return shape;
 }
 
 /** The traits and rules of an op whose operands all hold one element type among `kinds`. */

@@ -25,7 +25,8 @@ import {
 import { absorbs, broadcastShapes, tryBroadcast } from "./broadcast.ts";
 import { foldElements, type Kernel, zipInts } from "./element-folding.ts";
 import { ANY_KIND, commonElement, elementAmong, Kind, NUMBER, REAL } from "./element-kinds.ts";
-import { binary, commonShape, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { binary, type Elementwise, elementwise, unary } from "./elementwise-rules.ts";
+import { commonShape } from "./operands.ts";
 import { respell } from "./respell.ts";
 
 function comparing(holds: (x: number | bigint, y: number | bigint) => boolean): Elementwise {

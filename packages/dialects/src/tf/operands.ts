@@ -13,7 +13,7 @@ import {
   tensorType,
   type Value,
 } from "@passmill/ir";
-import { checkedSize, isComplete, shapeFromInts } from "./sizes.ts";
+import { agreedShape, checkedSize, isComplete, shapeFromInts } from "./sizes.ts";
 import { castCompatible, withoutRef } from "./types.ts";
 
 /** The value's shape, which must have this rank. */
@@ -112,4 +112,11 @@ export function completeInts(value: Value, known: Knowledge): readonly number[] 
   if (constant) return constant.count <= MAX_PARTIAL_INTS ? constant.numbers() : undefined;
   const ints = known.ints(value);
   return isComplete(ints) ? ints : undefined;
+}
+
+/** All that is known of the one shape that the values must have. */
+export function commonShape(values: readonly Value[], what = "shapes of its operands"): Shape | undefined {
+  let shape = values[0].shape;
+  for (let i = 1; i < values.length; i++) shape = agreedShape(shape, values[i].shape, what);
+  return shape;
 }

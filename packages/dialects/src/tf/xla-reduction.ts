@@ -12,21 +12,20 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
-import { requireRank, shapedAs } from "./operands.ts";
+import { commonShape, requireRank, shapedAs } from "./operands.ts";
 import { respell } from "./respell.ts";
-import { agreedShape } from "./sizes.ts";
 
 const scalarOf = ({ element }: Value): Type => tensorType([], element);
 
-function sharedShape(inputs: readonly Value[]): Shape | undefined {
+function inputShape(inputs: readonly Value[]): Shape | undefined {
   if (!inputs.length) invalid("needs at least one input");
-  return inputs.reduce<Shape | undefined>((shape, input) => agreedShape(shape, input.shape, "input shapes"), undefined);
+  return commonShape(inputs, "input shapes");
 }
 
 function reducedTypes(inputs: readonly Value[], initial: readonly Value[], axes: readonly number[]): Type[] {
   if (inputs.length !== initial.length) invalid(`has ${inputs.length} inputs, but ${initial.length} initial values`);
   for (const value of initial) requireRank(value, 0, "an initial value");
-  const shape = sharedShape(inputs);
+  const shape = inputShape(inputs);
   if (axes.some((axis, i) => axis < 0 || axis >= (shape?.length ?? Infinity) || axes.indexOf(axis) < i))
     invalid(`needs distinct axes of its inputs in dimensions_to_reduce, but has [${axes.join(", ")}]`);
   const kept = shape?.filter((_, axis) => !axes.includes(axis));
@@ -74,7 +73,7 @@ export const XlaReduce = olderReduction("tf.XlaReduce");
 export const XlaVariadicReduce = olderReduction("tf.XlaVariadicReduce");
 
 function sortedTypes(inputs: readonly Value[]): Type[] {
-  const shape = sharedShape(inputs);
+  const shape = inputShape(inputs);
   if (shape?.length === 0) invalid("needs an axis to sort along, but has scalars");
   return inputs.map((input) => shapedAs(input, shape));
 }

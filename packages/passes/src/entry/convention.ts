@@ -7,7 +7,7 @@ export const ENTRY = "main";
 /** On an argument or a result: its name in the signature. */
 export const NAME = "passmill.name";
 /** On an argument from the importer: the graph's tensor that it feeds. */
-export const TENSOR = "passmill.tensor";
+export const TENSOR = tf_saved_model.FED_TENSOR;
 /** On an argument that stands for a variable: its key. */
 export const RESOURCE_NAME = "tf.resource_name";
 /** On such an argument: the result that holds its new value. */
