@@ -6,6 +6,7 @@
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
+  type Dirent,
   fsync,
   linkSync,
   mkdirSync,
@@ -115,7 +116,7 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async *list(folder: string, after = ""): AsyncIterable<string> {
-    const entries = (await readdir(this.pathOf(folder), { withFileTypes: true }).catch(ignoring("ENOENT"))) ?? [];
+    const entries = await this.entriesOf(folder);
     const keys = entries.map((entry) => `${folder}/${entry.name}${entry.isDirectory() ? "/" : ""}`);
     for (const key of keys.sort()) {
       if (!key.endsWith("/")) {
@@ -127,10 +128,12 @@ export class FolderStorage implements ObjectStorage {
   }
 
   async prune(folder: string, beforeMs: number): Promise<void> {
-    for (const name of (await readdir(this.pathOf(folder)).catch(ignoring("ENOENT"))) ?? []) {
+    for (const { name } of (await this.entriesOf(folder)).filter((entry) => entry.isDirectory())) {
       const path = this.pathOf(`${folder}/${name}`);
       const stats = statSync(path, { throwIfNoEntry: false });
-      if (!stats?.isDirectory() || stats.mtimeMs >= beforeMs) continue;
+      if (!stats) continue;
+      await this.prune(`${folder}/${name}`, beforeMs);
+      if (stats.mtimeMs >= beforeMs) continue;
       try {
         unlessMissing(() => rmdirSync(path));
       } catch (error) {
@@ -164,6 +167,10 @@ export class FolderStorage implements ObjectStorage {
     };
     const fill = holding(Buffer.concat(lines.map(({ bytes }) => bytes)));
     return this.withDraft(fill, this.durable, (draft) => lines.filter(({ path }) => take(draft, path)));
+  }
+
+  private async entriesOf(folder: string): Promise<Dirent[]> {
+    return (await readdir(this.pathOf(folder), { withFileTypes: true }).catch(ignoring("ENOENT"))) ?? [];
   }
 
   private pathOf(key: string): string {

@@ -39,7 +39,7 @@ export const idsOfGroup = (group: string): string[] => PLACES.map((place) => gro
 
 export const newBatchId = (): string => `b${newJobId().slice(1)}`;
 
-/** The id under a folder that holds 28 minutes of jobs, so that a page of a listing reads only a folder or two. */
+/** The id under folders that hold 17 hours and 47 seconds of jobs, so that a listing reads little besides its page. */
 export function shardedId(id: string): string {
-  return `${id.slice(2, 7)}/${id}`;
+  return `${id.slice(2, 6)}/${id.slice(6, 8)}/${id}`;
 }

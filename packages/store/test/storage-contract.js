@@ -105,6 +105,15 @@ export function testStorageContract(open) {
     }
   });
 
+  test("a listing is in order from any point of folders within folders", async () => {
+    const storage = open();
+    const keys = ["a/1/x", "a/1/y", "a/3/x", "c/1/x", "c/3/x", "c/3/y"].map((path) => `deep/${path}`);
+    await Promise.all(keys.map((key) => storage.write(key, new Uint8Array())));
+    for (const after of [...keys, "deep/a/1/w", "deep/a/2/x", "deep/a/4/x", "deep/b/2/x", "deep/c/0/x"]) {
+      expect(await keysOf(storage, "deep", after), after).toEqual(keys.filter((key) => key > after));
+    }
+  });
+
   test("jobs have one result each, and are paged newest first", async () => {
     const [one, other] = [new Store(open()), new Store(open())];
     expect(new Set(await Promise.all([one.identity(), other.identity()])).size).toBe(1);
