@@ -100,10 +100,10 @@ export const FAMILIES = {
   weights: {
     unit: "MB",
     usual: 10,
-    formats: ["savedmodel", "mlir", "pb"],
+    formats: ["savedmodel", "mlir", "pb", "pbtxt"],
     build: (model, megabytes, format) =>
       chain(model, f32(1, 500), megabytes, (main, x) =>
-        main.op("MatMul", [x, format === "pb" ? main.weights(500, 500) : read(main, model.variable(500, 500))]),
+        main.op("MatMul", [x, format.startsWith("pb") ? main.weights(500, 500) : read(main, model.variable(500, 500))]),
       ),
   },
   // A training step: every variable goes through a call, and every other one is written there.

@@ -110,7 +110,28 @@ function graphDef({ main, functions, variables }, more = []) {
 }
 
 export const writePb = (model, path) => writeFileSync(path, encode("GraphDef", graphDef(model)));
-export const writePbtxt = (model, path) => writeFileSync(path, encode("GraphDef", graphDef(model), toText));
+
+/** TensorFlow spells a byte that is not plain ASCII in octal, where `toText` would use hex and UTF-8. */
+function escaped(bytes) {
+  const text = Buffer.allocUnsafe(4 * bytes.length);
+  let end = 0;
+  for (const byte of bytes) {
+    if (byte > 39 && byte < 127 && byte !== 92) text[end++] = byte;
+    else end = text.writeUInt32BE(0x5c303030 | ((byte >> 6) << 16) | (((byte >> 3) & 7) << 8) | (byte & 7), end);
+  }
+  return text.subarray(0, end);
+}
+
+export function writePbtxt(model, path) {
+  const graph = graphDef(model);
+  const contents = [];
+  for (const { attr } of [...graph.node, ...graph.library.function.flatMap((it) => it.nodeDef)]) {
+    const tensor = attr.value?.value.value;
+    if (tensor) tensor.tensorContent = Buffer.from(`@${contents.push(tensor.tensorContent) - 1}`);
+  }
+  const parts = encode("GraphDef", graph, toText).split(/@(\d+)/);
+  writeFileSync(path, Buffer.concat(parts.map((it, i) => (i % 2 ? escaped(contents[it]) : Buffer.from(it)))));
+}
 
 function restoreNodes(variables) {
   const strings = (name, list) => nodeDef(name, "Const", [], { dtype: { dtype: "string" }, value: { strings: list } });
