@@ -8,7 +8,7 @@ import { DamagedBlob, type LocalFile, type ObjectStorage, StoreError } from "./o
 export class WrongDigest extends Error {}
 
 /** A blob that was written this recently needs no lease. */
-export const FRESH_MS = 10 * 60_000;
+const FRESH_MS = 10 * 60_000;
 
 /** Up to this size, an object of its own would cost a job's blob more than its bytes do. */
 const MAX_HELD_BYTES = 8192;

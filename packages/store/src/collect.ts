@@ -13,7 +13,7 @@ import type { Store } from "./store.ts";
 import { decodeTree } from "./trees.ts";
 
 /** Well above `FRESH_MS`, and the time between a blob's arrival and its job's. */
-export const MIN_KEEP_MS = 3600_000;
+const MIN_KEEP_MS = 3600_000;
 
 export interface CollectSettings {
   readonly keepMs: number;

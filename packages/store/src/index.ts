@@ -1,7 +1,5 @@
 export * from "./batches.ts";
 export * from "./blobs.ts";
-export { ResultCache } from "./cache.ts";
-export { MIN_KEEP_MS } from "./collect.ts";
 export * from "./digests.ts";
 export * from "./folder.ts";
 export * from "./group-commit.ts";
