@@ -33,5 +33,5 @@ export function passesAt(stage: Stage): readonly string[] {
 
 /** Parses a textual pipeline of the registered passes. Throws a PipelineError. */
 export function pipelineOf(text: string): Step[] {
-  return parsePipeline(text, (name) => PASSES.get(name));
+  return parsePipeline(text, passes);
 }

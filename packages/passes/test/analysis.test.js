@@ -18,6 +18,9 @@ function analyse(text) {
   return { effects, aliases: effects.aliases, ops: main.body.ops(), returned: main.body.terminator.operands };
 }
 
+const mayAlias = (aliases, a, b) =>
+  aliases.originsOf(a).some((first) => aliases.originsOf(b).some((second) => aliases.mayOverlap(first, second)));
+
 test("handles are traced through identities, callees and loops", () => {
   const { aliases, returned } = analyse(`
     func.func private @go(%a: ${R}, %b: ${R}, %c: ${R}) -> ${B} { %p = "tf.Go"() : () -> ${B}
@@ -34,8 +37,10 @@ test("handles are traced through identities, callees and loops", () => {
       return %b, %i, %s#0, %w#0, %w#2 : ${R}, ${R}, ${R}, ${R}, ${R}
     }`);
   const [b, c, swapped, either, kept] = returned;
-  expect([aliases.mustAlias(swapped, b), aliases.mustAlias(kept, c), aliases.mayAlias(either, b)]).not.toContain(false);
-  expect([aliases.mustAlias(either, b), aliases.mayAlias(either, c), aliases.mayAlias(b, c)]).not.toContain(true);
+  expect([aliases.mustAlias(swapped, b), aliases.mustAlias(kept, c), mayAlias(aliases, either, b)]).not.toContain(
+    false,
+  );
+  expect([aliases.mustAlias(either, b), mayAlias(aliases, either, c), mayAlias(aliases, b, c)]).not.toContain(true);
 });
 
 test("arguments may be one resource unless their ids differ", () => {
@@ -45,7 +50,7 @@ test("arguments may be one resource unless their ids differ", () => {
       return %a, %b, %c, %d : ${R}, ${R}, ${R}, ${R}
     }`);
   const [a, b, c, d] = returned;
-  expect([aliases.mayAlias(a, b), aliases.mustAlias(a, c), aliases.mayAlias(a, d)]).toEqual([false, true, true]);
+  expect([mayAlias(aliases, a, b), aliases.mustAlias(a, c), mayAlias(aliases, a, d)]).toEqual([false, true, true]);
 });
 
 test("a call has the effects of its callees, on what it passes", () => {

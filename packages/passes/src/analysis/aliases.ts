@@ -85,10 +85,6 @@ export class Aliases {
     return a === b || (origin !== undefined && origin === this.originOf(b));
   }
 
-  mayAlias(a: Value, b: Value): boolean {
-    return this.originsOf(a).some((first) => this.originsOf(b).some((second) => this.mayOverlap(first, second)));
-  }
-
   /** Whether two origins may be one resource. */
   mayOverlap(a: Origin, b: Origin): boolean {
     if (a === b) return true;

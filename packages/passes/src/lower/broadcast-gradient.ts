@@ -44,7 +44,7 @@ lower(tf.BroadcastGradientArgs, (_, hlo, { operands, results }) => {
 
 lower(SumBroadcastAxes, ({ input, own, other }, hlo) => {
   const { size } = hlo;
-  const [mine, theirs] = [own, other].map((shape) => size.from(shape, "it sets the result's shape"));
+  const [mine, theirs] = [own, other].map((shape) => size.from(shape));
   const sizes = hlo.sizes(input);
   const added = Math.max(theirs.length - mine.length, 0);
   if (added + mine.length > sizes.length)

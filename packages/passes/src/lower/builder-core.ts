@@ -122,6 +122,11 @@ export class CoreBuilder {
     return this.shape(x).length;
   }
 
+  /** Whether its type shows that it has no elements. */
+  isEmpty(x: Value): boolean {
+    return this.shape(x).includes(0);
+  }
+
   /** Counts a negative axis from the end. */
   axis(axis: number, rank: number): number {
     if (axis < -rank || axis >= rank) invalid(`has the axis ${axis}, which is out of range for rank ${rank}`);
@@ -131,6 +136,11 @@ export class CoreBuilder {
   /** The axis that a constant operand names, among `rank` of them. */
   requireAxis(value: Value, rank: number): number {
     return this.axis(this.requireInt(value, "it names an axis"), rank);
+  }
+
+  /** `requireAxis`, for an operand that lists several. */
+  requireAxes(value: Value, rank: number): number[] {
+    return this.requireInts(value, "it lists axes").map((axis) => this.axis(axis, rank));
   }
 
   /** A size that the HLO op takes as an attribute. `why` is as for `requireConstant`. */

@@ -206,6 +206,11 @@ export class MovementBuilder extends CoreBuilder {
     return this.slice(x, all(0, start), sizes.with(axis, limit), all(1, stride));
   }
 
+  /** `vector[index]`, as a scalar. */
+  elementAt(vector: Value, index: number): Value {
+    return this.reshape(this.sliceAxis(vector, 0, index, index + 1), []);
+  }
+
   /** A slice whose starts are scalars of one integer type, and may depend on data. They are clamped so that it fits. */
   dynamicSlice(x: Value, starts: readonly Value[], sizes: readonly Size[]): Value {
     if (!sizes.length) return x;

@@ -63,7 +63,7 @@ function pack(view: BandOperands & { input: Value; padding_value?: Value }, hlo:
   const packing = packingOf(hlo, hlo.sizes(input), view);
   const { low, high } = packing;
   const sizes = [...(low < high ? [high - low + 1] : []), longest(hlo, packing)];
-  if (hlo.shape(input).includes(0)) return hlo.fill([...hlo.sizes(input).slice(0, -2), ...sizes], 0, input.element);
+  if (hlo.isEmpty(input)) return hlo.fill([...hlo.sizes(input).slice(0, -2), ...sizes], 0, input.element);
   const place = hlo.iota(sizes, sizes.length - 1);
   if (low === high || !padding_value) {
     const [row, column] = [-low, low].map((start) => (start > 0 ? hlo.add(place, start) : place));
@@ -85,7 +85,7 @@ lower(tf.MatrixDiagPartV3, pack);
 
 /** `matrices` with the band taken from `diagonal`. */
 function unpack(hlo: Hlo, matrices: Value, diagonal: Value, view: BandOperands): Value {
-  if (hlo.shape(matrices).includes(0) || hlo.shape(diagonal).includes(0)) return matrices;
+  if (hlo.isEmpty(matrices) || hlo.isEmpty(diagonal)) return matrices;
   const sizes = hlo.sizes(matrices);
   const packing = packingOf(hlo, sizes, view);
   const { low, high } = packing;
@@ -126,7 +126,7 @@ function matricesWith(
   const { size } = hlo;
   const { low, high } = bandOf(hlo, view);
   const length = size.of(view.diagonal, -1);
-  const [rows, columns] = [view.num_rows, view.num_cols].map((it) => size.from(it, "it sets the result's shape")[0]);
+  const [rows, columns] = [view.num_rows, view.num_cols].map((it) => size.from(it)[0]);
   // A size of -1 is the least that fits, and two of them make a square.
   const [up, down] = [Math.max(low, 0), Math.max(-high, 0)];
   const chosen = (own: Size, other: Size, extra: number): Size =>

@@ -53,7 +53,7 @@ lower([tf.IRFFT, tf.IRFFT2D, tf.IRFFT3D], sizedTransform("IRFFT"));
 function listedTransform(fft_type: Transform) {
   return (view: { input: Value; fft_length: Value; axes: Value }, hlo: Hlo, op: Operation): Value => {
     const rank = hlo.rank(view.input);
-    const axes = hlo.requireInts(view.axes, "it lists axes").map((axis) => hlo.axis(axis, rank));
+    const axes = hlo.requireAxes(view.axes, rank);
     if (!axes.length || axes.length > 3 || axes.some((axis, i) => axis !== rank - axes.length + i)) {
       const cause = `transforms the axes [${axes.join(", ")}], which are not the last one, two or three in order`;
       unsupported("unsupported-attribute", cause, "Transpose the input, and transform at most three axes at a time.");

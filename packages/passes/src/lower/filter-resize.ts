@@ -47,9 +47,7 @@ const LEAST_TOTAL = 1000 * 2 ** -126;
 
 /** [result pixel, input pixel], for the height (0) or the width (1). Each row sums to 1, or is zero. */
 function weightsOf(hlo: Hlo, view: Filtering, which: number, from: Size, to: Size): Value {
-  const [scale, shift] = [view.scale, view.translation].map((pair) =>
-    hlo.reshape(hlo.sliceAxis(pair, 0, which, which + 1), []),
-  );
+  const [scale, shift] = [view.scale, view.translation].map((pair) => hlo.elementAt(pair, which));
   const step = hlo.div(1, scale);
   const centres = (sizes: readonly Size[], axis: number): Value => hlo.add(hlo.iota(sizes, axis, f32), 0.5);
   const source = hlo.sub(hlo.mul(centres([to, 1], 0), step), hlo.mul(step, shift));

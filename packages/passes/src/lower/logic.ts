@@ -6,12 +6,12 @@ import { range } from "./builder-movement.ts";
 import { lower } from "./lowering.ts";
 import { inOneShape, isInfinite, isNotANumber, isUnsigned, lowerFormula } from "./numerics.ts";
 
-const ORDERS: readonly (readonly [OpDefinition, Comparison])[] = [
+export const ORDERS = new Map<OpDefinition, Comparison>([
   [tf.Less, "LT"],
   [tf.LessEqual, "LE"],
   [tf.Greater, "GT"],
   [tf.GreaterEqual, "GE"],
-];
+]);
 for (const [from, order] of ORDERS) lowerFormula(from, (hlo, x, y) => hlo.compare(x, order, y));
 
 // Shapes that are known not to broadcast have folded. Those that turn out so fail when they are refined, even without

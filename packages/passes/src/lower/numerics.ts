@@ -114,7 +114,5 @@ export function widthOf(element: Type): number {
 /** The elements of a vector that is computed from shapes. Shape refinement folds their arithmetic, but no `reduce`. */
 export function shapeElements(hlo: Hlo, x: Value): Value[] | undefined {
   const sizes = x.shape?.length === 1 ? asSizes(hlo, x) : undefined;
-  return sizes?.map((size, i) =>
-    x.element === i32 ? hlo.size.value(size) : hlo.reshape(hlo.sliceAxis(x, 0, i, i + 1), []),
-  );
+  return sizes?.map((size, i) => (x.element === i32 ? hlo.size.value(size) : hlo.elementAt(x, i)));
 }

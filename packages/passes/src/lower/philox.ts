@@ -65,7 +65,7 @@ export function firstWords(hlo: Hlo, stream: Stream, count: Size, width: number)
 
 /** Element `index` of a vector of integers, as ui64. A negative one wraps. */
 export function unsignedAt(hlo: Hlo, vector: Value, index: number): Value {
-  const element = hlo.reshape(hlo.sliceAxis(vector, 0, index, index + 1), []);
+  const element = hlo.elementAt(vector, index);
   return element.element === ui64 ? element : hlo.bitcast(hlo.convert(element, i64), ui64);
 }
 

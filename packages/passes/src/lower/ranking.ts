@@ -17,7 +17,7 @@ function top(hlo: Hlo, op: Operation, k: Size, along = -1, descending = true): V
   const [x] = op.operands;
   const [values, indices] = op.results;
   const axis = hlo.axis(along, hlo.rank(x));
-  if (k === 0 || hlo.shape(x).includes(0))
+  if (k === 0 || hlo.isEmpty(x))
     return op.results.map(({ element }) => hlo.fill(hlo.sizes(x).with(axis, k), 0, element));
   const first = (value: Value): Value => hlo.sliceAxis(value, axis, 0, k);
   const iota = hlo.iota(hlo.sizes(x), axis, i32);

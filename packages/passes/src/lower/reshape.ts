@@ -61,12 +61,8 @@ lowerMove(tf.ExpandDims, ({ input, dim }, hlo, { result }) => {
   return hlo.reshape(input, hlo.sizes(input).toSpliced(axis, 0, 1));
 });
 
-function listedAxes(hlo: Hlo, axes: Value, x: Value): number[] {
-  return hlo.requireInts(axes, "it lists axes").map((axis) => hlo.axis(axis, hlo.rank(x)));
-}
-
-lowerMove(tf.Transpose, ({ x, perm }, hlo) => hlo.transpose(x, listedAxes(hlo, perm, x)));
-lower(tf.ConjugateTranspose, ({ x, perm }, hlo) => hlo.conj(hlo.transpose(x, listedAxes(hlo, perm, x))));
+lowerMove(tf.Transpose, ({ x, perm }, hlo) => hlo.transpose(x, hlo.requireAxes(perm, hlo.rank(x))));
+lower(tf.ConjugateTranspose, ({ x, perm }, hlo) => hlo.conj(hlo.transpose(x, hlo.requireAxes(perm, hlo.rank(x)))));
 
 lowerMove(tf.BroadcastTo, ({ input, shape }, hlo, op) => hlo.broadcastTo(input, requestedSizes(hlo, shape, op.result)));
 
@@ -87,7 +83,7 @@ lowerMove(tf.Tile, ({ input, multiples }, hlo, { result }) => {
   return hlo.reshape(hlo.broadcastInDim(input, spread, axes), tiled);
 });
 
-lowerMove(tf.ReverseV2, ({ tensor, axis }, hlo) => hlo.reverse(tensor, listedAxes(hlo, axis, tensor)));
+lowerMove(tf.ReverseV2, ({ tensor, axis }, hlo) => hlo.reverse(tensor, hlo.requireAxes(axis, hlo.rank(tensor))));
 
 lowerMove(tf.Reverse, ({ tensor, dims }, hlo) =>
   hlo.reverse(
@@ -144,5 +140,5 @@ function roll(hlo: Hlo, x: Value, axis: number, shift: Value): Value {
 
 lowerMove(tf.Roll, ({ input, shift, axis }, hlo) => {
   const shifts = scalarsOf(hlo, shift);
-  return listedAxes(hlo, axis, input).reduce((x, each, i) => roll(hlo, x, each, shifts[i]), input);
+  return hlo.requireAxes(axis, hlo.rank(input)).reduce((x, each, i) => roll(hlo, x, each, shifts[i]), input);
 });

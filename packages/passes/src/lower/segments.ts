@@ -44,7 +44,7 @@ function segmented(
   const idRank = hlo.rank(ids);
   const inner = hlo.sizes(data).slice(idRank);
   const empty = hlo.fill([count, ...inner], initial, element);
-  if (count === 0 || hlo.shape(data).includes(0)) return empty;
+  if (count === 0 || hlo.isEmpty(data)) return empty;
   const numbers = {
     update_window_dims: range(inner.length, idRank),
     inserted_window_dims: [0],
@@ -68,7 +68,7 @@ function averaged(hlo: Hlo, sums: Value, ids: Value, scale = (count: Value): Val
 }
 
 function givenCount(hlo: Hlo, count: Value): Size {
-  return hlo.size.from(count, "it sets the result's shape")[0];
+  return hlo.size.from(count)[0];
 }
 
 /** The number of segments of an op that has as many as its last id says. */
@@ -164,7 +164,7 @@ lower(tf.DenseBincount, ({ input, size, weights, binary_output }, hlo) => {
 lower(tf.HistogramFixedWidth, ({ values, value_range, nbins }, hlo, { result }) => {
   const count = givenCount(hlo, nbins);
   const bins = hlo.size.value(count, f64);
-  const [low, high] = [0, 1].map((i) => hlo.reshape(hlo.sliceAxis(value_range, 0, i, i + 1), []));
+  const [low, high] = [0, 1].map((i) => hlo.elementAt(value_range, i));
   const step = hlo.sub(hlo.div(hlo.convert(high, f64), bins), hlo.div(hlo.convert(low, f64), bins));
   const offsets = hlo.convert(hlo.sub(hlo.max(values, low), low), f64);
   const ids = hlo.convert(hlo.min(hlo.div(offsets, step), hlo.sub(bins, 1)), i32);

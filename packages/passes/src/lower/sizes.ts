@@ -126,7 +126,7 @@ export class Sizes {
    * The elements of an integer operand that holds sizes, flattened. Refuses one that depends on a tensor's contents,
    * since no consumer could then fix the shapes. `why` is as for `requireConstant`.
    */
-  from(operand: Value, why: string): Size[] {
+  from(operand: Value, why = "it sets the result's shape"): Size[] {
     const count = elementCount(operand.shape);
     if (this.acceptsData && count >= 0 && count <= MAX_SIZES)
       return Array.from({ length: count }, (_, i) => this.element(operand, i));

@@ -21,10 +21,8 @@ import {
 } from "./matrices.ts";
 import type { Size } from "./sizes.ts";
 
-const isEmpty = (hlo: Hlo, x: Value): boolean => hlo.shape(x).includes(0);
-
 lower(tf.Cholesky, ({ input }, hlo) => {
-  if (isEmpty(hlo, input)) return input;
+  if (hlo.isEmpty(input)) return input;
   // HLO leaves the other triangle undefined.
   const factor = hlo.rewriter.value(mhlo.cholesky, { a: hlo.widen(input), lower: true });
   return hlo.convert(keepWhere(hlo, factor, "LE"), input.element);
@@ -40,7 +38,7 @@ lower(tf.MatrixTriangularSolve, (view, hlo) => {
   const operands = [view.matrix, view.rhs].map((operand) => hlo.widen(operand));
   const batch = hlo.broadcastSizes(...operands.map((operand) => hlo.sizes(operand).slice(0, -2)));
   const [a, b] = operands.map((operand) => hlo.broadcastTo(operand, [...batch, ...hlo.sizes(operand).slice(-2)]));
-  return hlo.convert(isEmpty(hlo, b) ? b : substitute(hlo, a, b, view), view.rhs.element);
+  return hlo.convert(hlo.isEmpty(b) ? b : substitute(hlo, a, b, view), view.rhs.element);
 });
 
 interface Elimination {
@@ -57,7 +55,7 @@ function eliminate(hlo: Hlo, matrix: Value, companion: Value): Elimination {
   const sizes = hlo.sizes(matrix);
   const count = sizes[sizes.length - 1];
   const even = hlo.fill([...sizes.slice(0, -2), 1, 1], 1, matrix.element);
-  if (isEmpty(hlo, matrix)) return { factors: matrix, permuted: companion, sign: even };
+  if (hlo.isEmpty(matrix)) return { factors: matrix, permuted: companion, sign: even };
   const [factors, permuted, sign] = hlo.repeat(count, [matrix, companion, even], (k, [a, b, parity]) => {
     const [row, column] = [indexOf(hlo, [count, 1], ROWS), indexOf(hlo, [1, count], COLUMNS)];
     const merit = hlo.select(hlo.compare(row, "GE", k), hlo.abs(lineAt(hlo, a, COLUMNS, k)), -1);
@@ -88,7 +86,7 @@ function eliminate(hlo: Hlo, matrix: Value, companion: Value): Elimination {
 }
 
 function solve(hlo: Hlo, matrix: Value, rhs: Value, adjoint: boolean): Value {
-  if (isEmpty(hlo, rhs)) return rhs;
+  if (hlo.isEmpty(rhs)) return rhs;
   const a = hlo.widen(adjoint ? adjointOf(hlo, matrix) : matrix);
   const { factors, permuted } = eliminate(hlo, a, hlo.widen(rhs));
   const forward = substitute(hlo, factors, permuted, { lower: true, unit_diagonal: true });
@@ -164,7 +162,7 @@ function tridiagonalColumns(hlo: Hlo, [above, main, below]: readonly Value[], rh
 }
 
 lower(tf.TridiagonalMatMul, ({ superdiag, maindiag, subdiag, rhs }, hlo) => {
-  if (isEmpty(hlo, rhs)) return rhs;
+  if (hlo.isEmpty(rhs)) return rhs;
   return tridiagonalColumns(hlo, [superdiag, maindiag, subdiag], rhs)
     .map((column, i) => hlo.mul(column, shifted(hlo, rhs, 1 - i)))
     .reduce((sum, term) => hlo.add(sum, term));
@@ -174,7 +172,7 @@ lower(tf.TridiagonalMatMul, ({ superdiag, maindiag, subdiag, rhs }, hlo) => {
 lower(tf.TridiagonalSolve, ({ diagonals, rhs, partial_pivoting, perturb_singular }, hlo) => {
   if (perturb_singular)
     unsupported("unsupported-attribute", "sets perturb_singular", "Regularize the matrix before the op.");
-  if (isEmpty(hlo, rhs)) return rhs;
+  if (hlo.isEmpty(rhs)) return rhs;
   const [above, main, below] = tridiagonalColumns(
     hlo,
     [0, 1, 2].map((i) => lines(hlo, diagonals, ROWS, i, i + 1)),

@@ -39,27 +39,25 @@ function between(hlo: Hlo, sizes: readonly Size[], low: Scalar, high: Scalar, el
   return rng(hlo, "UNIFORM", sizes, hlo.scalar(low, element), hlo.scalar(high, element));
 }
 
-const sizesIn = (hlo: Hlo, shape: Value): Size[] => hlo.size.from(shape, "it sets the result's shape");
-
 lowerUnseeded(tf.RandomUniform, ({ shape }, hlo, { result }) =>
-  between(hlo, sizesIn(hlo, shape), 0, 1, result.element),
+  between(hlo, hlo.size.from(shape), 0, 1, result.element),
 );
 
 lowerUnseeded(tf.RandomUniformInt, ({ shape, minval, maxval }, hlo) =>
-  rng(hlo, "UNIFORM", sizesIn(hlo, shape), minval, maxval),
+  rng(hlo, "UNIFORM", hlo.size.from(shape), minval, maxval),
 );
 
 lowerUnseeded(tf.RandomStandardNormal, ({ shape }, hlo, { result: { element } }) =>
-  rng(hlo, "NORMAL", sizesIn(hlo, shape), hlo.scalar(0, element), hlo.scalar(1, element)),
+  rng(hlo, "NORMAL", hlo.size.from(shape), hlo.scalar(0, element), hlo.scalar(1, element)),
 );
 
 lowerUnseeded(tf.TruncatedNormal, ({ shape }, hlo, { result: { element } }) => {
-  const places = between(hlo, sizesIn(hlo, shape), -WITHIN_TWO, WITHIN_TWO, accumulatorOf(element));
+  const places = between(hlo, hlo.size.from(shape), -WITHIN_TWO, WITHIN_TWO, accumulatorOf(element));
   return hlo.convert(hlo.clamp(-2, hlo.mul(erfinv(hlo, places), Math.SQRT2), 2), element);
 });
 
 lowerUnseeded(tf.Multinomial, ({ logits, num_samples }, hlo, { result }) => {
-  const sizes = [hlo.size.of(logits, 0), ...sizesIn(hlo, num_samples)];
+  const sizes = [hlo.size.of(logits, 0), ...hlo.size.from(num_samples)];
   return sampleClasses(hlo, logits, between(hlo, sizes, 0, 1, accumulatorOf(logits.element)), result.element);
 });
 
@@ -71,7 +69,7 @@ function wordsPerKey(rows: Size): number {
 // Rows are sorted by random keys, one word of 32 bits after another, which every back end can draw.
 lowerUnseeded(tf.RandomShuffle, ({ value }, hlo) => {
   const [count = 1] = hlo.sizes(value);
-  if (count === 1 || hlo.shape(value).includes(0)) return value;
+  if (count === 1 || hlo.isEmpty(value)) return value;
   const isVector = hlo.rank(value) === 1;
   let shuffled = isVector ? value : hlo.iota([count], 0);
   for (let word = 0; word < wordsPerKey(count); word++) {

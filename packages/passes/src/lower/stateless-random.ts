@@ -109,7 +109,7 @@ function draw(
   element: Type,
   bounds: readonly Value[],
 ): Value {
-  const sizes = hlo.size.from(shape, "it sets the result's shape");
+  const sizes = hlo.size.from(shape);
   if (sizes.includes(0)) return hlo.fill(sizes, 0, element);
   return hlo.reshape(sampler(hlo, stream, hlo.size.product(sizes), element, bounds), sizes);
 }
@@ -146,7 +146,7 @@ export function sampleClasses(hlo: Hlo, logits: Value, uniform: Value, element: 
 }
 
 lower(tf.StatelessMultinomial, ({ logits, num_samples, seed }, hlo, { result }) => {
-  const sizes = [hlo.size.of(logits, 0), ...hlo.size.from(num_samples, "it sets the result's shape")];
+  const sizes = [hlo.size.of(logits, 0), ...hlo.size.from(num_samples)];
   if (sizes.includes(0)) return hlo.fill(sizes, 0, result.element);
   const places = uniform(hlo, seededStream(hlo, seed), hlo.size.product(sizes), f64, []);
   return sampleClasses(hlo, logits, hlo.reshape(places, sizes), result.element);

@@ -102,9 +102,7 @@ lower(tf.NonMaxSuppressionV5, (view, hlo) => {
 
 lower(tf.CombinedNonMaxSuppression, (view, hlo) => {
   const { size } = hlo;
-  const [perClass, total] = [view.max_output_size_per_class, view.max_total_size].map(
-    (it) => size.from(it, "it sets the result's shape")[0],
-  );
+  const [perClass, total] = [view.max_output_size_per_class, view.max_total_size].map((it) => size.from(it)[0]);
   const [batch, boxCount, classes] = hlo.sizes(view.scores);
   const boxes = hlo.broadcastInDim(view.boxes, [batch, classes, boxCount, 4], [0, 2, 1, 3]);
   const byClass = hlo.broadcastInDim(view.scores, [batch, classes, boxCount, 1], [0, 2, 1]);

@@ -82,8 +82,9 @@ lower(tf.XlaVariadicSort, ({ inputs, dimension, comparator }, hlo) => {
   });
 });
 
-lower(tf.XlaOptimizationBarrier, ({ inputs }, hlo) => {
-  return hlo.rewriter.create(mhlo.optimization_barrier, { operand: inputs }).results;
-});
+lower(
+  tf.XlaOptimizationBarrier,
+  ({ inputs }, hlo) => hlo.rewriter.create(mhlo.optimization_barrier, { operand: inputs }).results,
+);
 lower(tf.XlaReducePrecision, (view, hlo) => hlo.rewriter.value(mhlo.reduce_precision, view));
 lower(tf.XlaSetBound, ({ input }) => input);

@@ -1,4 +1,4 @@
-/** Textual pipelines, as in `builtin.module(func.func(cse,canonicalize),inline{max-size=8})`. */
+/** Textual pipelines, as in `builtin.module(func.func(cse,canonicalize),inline{small-size=8})`. */
 
 import { type Diagnostic, UNKNOWN_LOCATION } from "@passmill/ir";
 import type { Pass } from "./pass.ts";
@@ -20,35 +20,29 @@ export class PipelineError extends Error {
   }
 }
 
-/** What a name in a pipeline stands for: a pass, or the text of a pipeline. */
-export type PassLookup = (name: string) => Pass | string | undefined;
-
 const MAX_DEPTH = 16;
 
 /** The passes in order. The outer `builtin.module(...)` may be left out, and so may `func.func(...)`. */
-export function parsePipeline(text: string, lookup: PassLookup): Step[] {
+export function parsePipeline(text: string, passes: ReadonlyMap<string, Pass>): Step[] {
   const steps: Step[] = [];
   const add = (list: string, anchors: readonly string[]): void => {
     if (anchors.length > MAX_DEPTH) throw new PipelineError(`the pipeline nests deeper than ${MAX_DEPTH} levels`);
     for (const element of splitOutsideBrackets(list, /,/)) {
       const [, name, opener, inner] = /^([\w.-]+)\s*(?:([({])(.*)[)}])?$/s.exec(element) ?? [];
       if (!name) throw new PipelineError(`expected a pass's name, but found '${element}'`);
-      const meaning = opener === "(" ? undefined : lookup(name);
+      const pass = passes.get(name);
       if (opener === "(") {
         if (!["builtin.module", "func.func", "any"].includes(name) || anchors.includes("func.func")) {
           throw new PipelineError(`passes cannot be nested under '${name}' here`);
         }
         add(inner, [...anchors, name]);
-      } else if (meaning === undefined) {
+      } else if (!pass) {
         throw new PipelineError(`there is no pass named '${name}'; \`passmill opt --list-passes\` lists them`);
-      } else if (typeof meaning === "string") {
-        if (inner) throw new PipelineError(`'${name}' has no options`);
-        add(meaning, anchors);
-      } else if (meaning.anchor === "module" && anchors.includes("func.func")) {
+      } else if (pass.anchor === "module" && anchors.includes("func.func")) {
         throw new PipelineError(`'${name}' runs on a module, so it cannot be nested in func.func(...)`);
       } else {
         const depth = anchors.slice(1).filter((anchor) => anchor === "builtin.module").length;
-        steps.push({ pass: meaning, options: parseOptions(meaning, inner ?? ""), text: element, depth });
+        steps.push({ pass, options: parseOptions(pass, inner ?? ""), text: element, depth });
       }
     }
   };

@@ -78,7 +78,7 @@ step(tf.ResourceApplyProximalAdagrad, (view, f) => {
 step(tf.ResourceApplyAdagradDA, ({ variable, accum, squares, grad, lr, l1, l2, step: count }, f) => {
   const sum = f.write(accum, f.add(f.read(accum), grad));
   const norm = f.sqrt(f.write(squares, f.add(f.read(squares), f.square(grad))));
-  const t = f.rewriter.value(tf.Cast, { x: count }, tensorType(count.shape, f.element));
+  const t = f.cast(count, f.element);
   f.write(variable, f.div(f.apply(tf.Neg, shrink(f, sum, f.mul(t, l1))), f.add(f.mul(t, l2), f.div(norm, lr))));
 });
 
