@@ -5,7 +5,7 @@ import { internals } from "../internals.js";
 
 const JOBS = { unit: "jobs", usual: 200 };
 
-export const axisNamed = (name) => (name === "jobs" ? JOBS : FAMILIES[name]);
+const axisNamed = (name) => (name === "jobs" ? JOBS : FAMILIES[name]);
 
 export const inputOf = ({ workshop, size }, axis, format) =>
   axis === "jobs" ? workshop.zoo(size) : workshop.model(axis, size, format);

@@ -9,7 +9,7 @@ export const BOOL = tensor("i1");
 export const handle = (dtype, held) => ({ dtype, shape: [], held });
 export const range = (length) => Array.from({ length }, (_, i) => i);
 
-export class Body {
+class Body {
   nodes = [];
   inputs = [];
   outputs = [];

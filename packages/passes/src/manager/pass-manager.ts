@@ -63,7 +63,8 @@ export function runPipeline(program: Program, steps: readonly Step[], options: R
   return true;
 }
 
-const REPORT_IT = "This is a fault in Passmill. Please report it, with the model if you can.";
+const REPORT_IT =
+  "This is a fault in Passmill. Please report it, with the file that `passmill reduce` makes of the model.";
 
 function runStep(program: Program, step: Step, depth: number): void {
   if (depth > 0) {

@@ -9,7 +9,7 @@ import { causeOf, opsTagged, tagOf } from "./symptom.ts";
 export type Oracle = (read: () => Operation) => readonly Diagnostic[];
 
 /** What an edit must do besides keeping the failure. */
-export type Aim = "smaller" | "fewer errors" | "any";
+type Aim = "smaller" | "fewer errors" | "any";
 
 export const copyOf = (module: Operation): Operation => new Cloner().op(module);
 
