@@ -16,7 +16,9 @@ import {
   type Submission,
 } from "./protocol.ts";
 
-export { type Problem, ProblemError } from "./problem.ts";
+/** @public The library exports it. */
+export type { Problem } from "./problem.ts";
+export { ProblemError } from "./problem.ts";
 export type { Batch, BatchSubmission, QueueDepth, ServerFacts, Submission } from "./protocol.ts";
 export { MAX_BULK_BLOBS, MAX_BULK_BYTES } from "./protocol.ts";
 

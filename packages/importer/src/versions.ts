@@ -3,18 +3,17 @@
 import { type Diagnostic, UNKNOWN_LOCATION } from "@passmill/ir";
 import { refuse } from "./errors.ts";
 import type { ModelFiles } from "./files.ts";
-
-const MODEL_FILES = ["saved_model.pb", "saved_model.pbtxt"];
+import { GRAPH_FILES, isVersionName } from "./layout.ts";
 
 /** The folder's own `saved_model.pb` or `.pbtxt`, or else its highest version's, with a note if there was a choice. */
 export function chooseVersion(files: ModelFiles): { name: string; notes: Diagnostic[] } {
   const modelIn = (prefix: string): string | undefined =>
-    MODEL_FILES.map((name) => prefix + name).find((name) => files.has(name));
+    GRAPH_FILES.map((name) => prefix + name).find((name) => files.has(name));
   const own = modelIn("");
   if (own) return { name: own, notes: [] };
   const [highest, ...others] = files
     .list()
-    .filter((folder) => /^\d+$/.test(folder) && modelIn(`${folder}/`))
+    .filter((folder) => isVersionName(folder) && modelIn(`${folder}/`))
     .sort((a, b) => Number(b) - Number(a));
   const name =
     (highest && modelIn(`${highest}/`)) ??

@@ -1,16 +1,11 @@
 /** The runs of a store, with their reports. */
 
-import { setImmediate as breathe } from "node:timers/promises";
-import { type BatchRecord, isFinished } from "@passmill/store";
+import { type BatchRecord, isFinished, mapInSlices } from "@passmill/store";
 import { type CompileStore, Unanswerable } from "@passmill/worker";
-import pLimit from "p-limit";
 import type { Report } from "./answers.ts";
 import { type Finding, findingOf } from "./findings.ts";
 import { reportOf } from "./report.ts";
 
-/** How many records are read at once, and how many between two turns of the event loop. */
-const WIDTH = 32;
-const READS_PER_TURN = 256;
 /** What the reports in memory may hold in all. The newest is kept whatever its size. */
 const MAX_KEPT_JOBS = 100_000;
 
@@ -60,13 +55,6 @@ export class StoreRuns {
       if (isFinished(job.status)) finished.set(id, finding);
       return finding;
     };
-    const findings: Finding[] = [];
-    for (let start = 0; start < batch.jobs.length; start += READS_PER_TURN) {
-      const ids = batch.jobs.slice(start, start + READS_PER_TURN);
-      findings.push(...(await pLimit(WIDTH).map(ids, (id) => finished.get(id) ?? read(id))));
-      // A folder's calls never wait, and a server has requests to answer.
-      await breathe();
-    }
-    return reportOf(batch, findings);
+    return reportOf(batch, await mapInSlices(batch.jobs, async (id) => finished.get(id) ?? read(id)));
   }
 }

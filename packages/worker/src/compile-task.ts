@@ -2,11 +2,9 @@
 
 import type { Diagnostic } from "@passmill/ir";
 
-export type Target = "stablehlo" | "mhlo";
-
 /** Everything besides the input that decides a job's result and record. */
 export interface CompileOptions {
-  readonly target: Target;
+  readonly target: "stablehlo" | "mhlo";
   /** The function or exported name to compile. Default: `serving_default`, else `main`, else the only public one. */
   readonly signature?: string;
   /** Which of a SavedModel's graphs, with commas between. Default `serve`. */

@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
+import { isSavedModelPart, mayHoldParts } from "@passmill/importer/layout";
 import {
   type BlobRef,
   type BlobStore,
@@ -18,18 +19,15 @@ import {
   type TreeFile,
 } from "@passmill/store";
 
-/** What the compiler can read of a SavedModel folder. Nothing else is sent to a farm, or has a say in its digest. */
-export const SAVED_MODEL_PART = /^(\d+\/)?(saved_model\.pb(txt)?|variables\/variables\.[^/]+)$/;
-
 function partsOf(folder: string): string[] {
   const inside = (prefix: string): string[] => {
     // `resolve` drops the trailing slash, with which `statSync` would throw on a file.
     const isFolder = statSync(resolve(folder, prefix), { throwIfNoEntry: false })?.isDirectory();
     const paths = isFolder ? readdirSync(join(folder, prefix)).map((name) => prefix + name) : [];
-    return paths.flatMap((path) => (/^(\d+|(\d+\/)?variables)$/.test(path) ? inside(`${path}/`) : path));
+    return paths.flatMap((path) => (mayHoldParts(path) ? inside(`${path}/`) : path));
   };
   const isFile = (path: string) => statSync(join(folder, path), { throwIfNoEntry: false })?.isFile();
-  return inside("").filter((path) => SAVED_MODEL_PART.test(path) && isFile(path));
+  return inside("").filter((path) => isSavedModelPart(path) && isFile(path));
 }
 
 export function fileInput(path: string): FileInput {

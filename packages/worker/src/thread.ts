@@ -11,7 +11,7 @@ import type { ReduceOutcome, ReduceTask } from "./reduce-task.ts";
 
 export { installPlugins } from "./plugins/install.ts";
 
-export interface JournalQuery {
+interface JournalQuery {
   readonly journal: Uint8Array;
   readonly pass: number;
   readonly fn: string | undefined;

@@ -5,8 +5,6 @@ export type ArchiveFormat = "tar" | "tar.gz" | "zip";
 /** Enough to see past a licence at the top of a text. */
 const HEAD_BYTES = 8192;
 
-export const MODEL_EXTENSION = /\.(mlir|pb|pbtxt)$/i;
-
 /** The stream's first bytes as Latin-1, and the whole stream again. */
 export async function peek(chunks: AsyncIterable<Uint8Array>): Promise<[string, AsyncIterable<Uint8Array>]> {
   const rest = chunks[Symbol.asyncIterator]();

@@ -1,6 +1,7 @@
 /** From what a client sends, or names, to a job's input in the store. */
 
 import { posix } from "node:path";
+import { folderOfGraph, isSavedModelPart, MODEL_EXTENSION, withoutVersion } from "@passmill/importer/layout";
 import { foreignFormat } from "@passmill/ir/formats";
 import {
   type BlobStore,
@@ -12,11 +13,11 @@ import {
   staysInside,
   type TreeFile,
 } from "@passmill/store";
-import { SAVED_MODEL_PART, treeInput } from "@passmill/worker";
+import { treeInput } from "@passmill/worker";
 import { refuse } from "../problem.ts";
 import type { InputReference } from "../protocol.ts";
 import { type ArchiveEntry, entriesOf } from "./archive-entries.ts";
-import { archiveFormatOf, extensionOf, MODEL_EXTENSION, peek } from "./formats.ts";
+import { archiveFormatOf, extensionOf, peek } from "./formats.ts";
 import { limited, requireWithinLimit } from "./upload.ts";
 
 export interface Received {
@@ -95,7 +96,7 @@ export class Intake {
       }
       isKeras ||= path === "model.weights.h5";
       const isHidden = /(^|\/)(\.|__MACOSX\/)/.test(path);
-      const isWanted = MODEL_EXTENSION.test(path) || SAVED_MODEL_PART.test(path.split("/").slice(-2).join("/"));
+      const isWanted = MODEL_EXTENSION.test(path) || isSavedModelPart(path.split("/").slice(-2).join("/"));
       if (entry.kind === "folder" || isHidden || !isWanted) continue;
       files.set(path, { path, ...(await this.blobs.putStream(entry.bytes())) });
     }
@@ -107,8 +108,7 @@ export class Intake {
 
   /** A SavedModel under any number of folders, or else a file on its own. */
   private async modelAmong(files: readonly TreeFile[]): Promise<Unpacked> {
-    const folderOf = (path: string) => /^((?:.*?\/)??)(\d+\/)?saved_model\.pb(txt)?$/s.exec(path)?.[1] ?? [];
-    const folders = [...new Set(files.flatMap(({ path }) => folderOf(path)))];
+    const folders = [...new Set(files.flatMap(({ path }) => folderOfGraph(path) ?? []).map(withoutVersion))];
     const models = folders.length
       ? folders
       : files.map(({ path }) => path).filter((path) => MODEL_EXTENSION.test(path));
@@ -127,7 +127,7 @@ export class Intake {
     const parts = files
       .filter(({ path }) => path.startsWith(model))
       .map((part) => ({ ...part, path: part.path.slice(model.length) }))
-      .filter(({ path }) => SAVED_MODEL_PART.test(path));
+      .filter(({ path }) => isSavedModelPart(path));
     return { input: treeInput((await this.blobs.put(encodeTree(parts))).digest, parts), extension: "" };
   }
 }

@@ -2,6 +2,7 @@
 
 import { type BigIntStats, closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { basename, extname, join } from "node:path";
+import { GRAPH_FILES, isVersionName, MODEL_EXTENSION } from "@passmill/importer/layout";
 import { FORMAT_BYTES, foreignFormat } from "@passmill/ir/formats";
 import { measureInput } from "@passmill/worker";
 import { CommandError } from "../command-error.ts";
@@ -19,15 +20,15 @@ export interface Model {
 const MODEL_KINDS = "a SavedModel folder, or a .pb, .pbtxt or .mlir file";
 
 function isSavedModel(path: string): boolean {
-  return ["saved_model.pb", "saved_model.pbtxt"].some((name) => statOf(join(path, name)));
+  return GRAPH_FILES.some((name) => statOf(join(path, name)));
 }
 
 function isModel(path: string, stats: BigIntStats): boolean {
-  if (!stats.isDirectory()) return stats.isFile() && /^\.(mlir|pb|pbtxt)$/i.test(extname(path));
+  if (!stats.isDirectory()) return stats.isFile() && MODEL_EXTENSION.test(extname(path));
   return (
     isSavedModel(path) ||
     readdirSync(path).some(
-      (name) => /^\d+$/.test(name) && statOf(join(path, name))?.isDirectory() && isSavedModel(join(path, name)),
+      (name) => isVersionName(name) && statOf(join(path, name))?.isDirectory() && isSavedModel(join(path, name)),
     )
   );
 }

@@ -10,7 +10,7 @@ import { reportPage } from "./report-page.ts";
 
 export { differenceSection } from "./comparison-page.ts";
 export { type BriefSection, briefly, headingOf, type Page, styled, type Tone } from "./page.ts";
-export { gateHeadline, gateSection, runText } from "./report-page.ts";
+export { gateHeadline, gateSection } from "./report-page.ts";
 
 export type Answer = GatedReport | ExplainedComparison;
 

@@ -1,5 +1,6 @@
 /** The models among files that were dropped or chosen. */
 
+import { folderOfGraph, isVersionPart, MODEL_EXTENSION } from "@passmill/importer/layout";
 import { downloadZip } from "client-zip";
 
 export interface PlacedFile {
@@ -17,17 +18,14 @@ export interface FoundModel {
   body(): Promise<Blob>;
 }
 
-const GRAPH = /(^|\/)saved_model\.pb(txt)?$/;
-const SAVED_MODEL_PART = /^(saved_model\.pb(txt)?|variables\/variables\.[^/]+)$/;
-const MODEL_FILE = /\.(mlir|pb|pbtxt)$/i;
 const ARCHIVE = /\.(zip|tar|tgz|tar\.gz)$/i;
 
 export function findModels(all: readonly PlacedFile[]): FoundModel[] {
   const files = all.filter(({ path }) => !/\/(\.|__MACOSX\/)/.test(path));
-  const folders = new Set(files.flatMap(({ path }) => (GRAPH.test(path) ? path.replace(/[^/]*$/, "") : [])));
+  const folders = new Set(files.flatMap(({ path }) => folderOfGraph(path) ?? []));
   const savedModels = [...folders].map((folder): FoundModel => {
     const parts = files
-      .filter(({ path }) => path.startsWith(folder) && SAVED_MODEL_PART.test(path.slice(folder.length)))
+      .filter(({ path }) => path.startsWith(folder) && isVersionPart(path.slice(folder.length)))
       .map(({ path, file }) => ({ name: `model/${path.slice(folder.length)}`, input: file }));
     const name = folder.slice(0, -1) || "model";
     const size = parts.reduce((sum, { input }) => sum + input.size, 0);
@@ -36,10 +34,10 @@ export function findModels(all: readonly PlacedFile[]): FoundModel[] {
   // A file that is dropped on its own is sent whatever its name, and the server says what it is.
   const singles = files
     .filter(({ path }) => ![...folders].some((folder) => path.startsWith(folder)))
-    .filter(({ path }) => !path.includes("/") || MODEL_FILE.test(path) || ARCHIVE.test(path))
+    .filter(({ path }) => !path.includes("/") || MODEL_EXTENSION.test(path) || ARCHIVE.test(path))
     .map(({ path, file }): FoundModel => {
       const label = path.replace(ARCHIVE, "") || path;
-      return { name: label.replace(MODEL_FILE, "") || label, label, size: file.size, body: async () => file };
+      return { name: label.replace(MODEL_EXTENSION, "") || label, label, size: file.size, body: async () => file };
     });
   return [...savedModels, ...singles];
 }

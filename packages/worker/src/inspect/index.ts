@@ -1,3 +1,2 @@
-export type { Support } from "@passmill/passes";
 export * from "./model.ts";
 export * from "./ops.ts";
