@@ -4,6 +4,9 @@ import type { CompileOptions } from "@passmill/worker";
 import { OPTION_SPECS, type OptionSpec } from "@passmill/worker/options";
 import { Command, InvalidArgumentError, Option } from "commander";
 
+/** How a command gives its exit status. */
+export type ExitWith = (status: number) => void;
+
 export function integer(min: number, max: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
@@ -83,6 +86,21 @@ export const pluginFlag = () =>
   );
 
 export const jsonFlag = (help: string) => new Option("--json", help);
+
+export const reportFlag = () =>
+  new Option(
+    "--report <file>",
+    "also write a report to this .html, .md, .xml, .json or .txt file; may be repeated",
+  ).argParser((path, earlier: readonly string[] = []) => [...earlier, path]);
+
+/** For the commands that end with a run. */
+export function addReviewFlags(command: Command): Command {
+  return command
+    .addOption(reportFlag())
+    .option("--expect <file>", "fail only if the outcomes are not those in this YAML file")
+    .option("--update", "with --expect, write the outcomes to the file")
+    .option("--subset", "with --expect, ignore the file's models that are not in this run");
+}
 
 function flagOf({ flag, help, flagHelp, type, choices, repeats, fallback }: OptionSpec): Option {
   const option = new Option(flag, flagHelp ?? help);

@@ -1,25 +1,20 @@
-/** The commands that answer questions about runs, and their flags. */
+/** The commands about runs that were made or are under way, and their flags. */
 
 import { CHANGE_KINDS, type ChangeKind, DEFAULT_DIFFS, REPORT_FORMATS } from "@passmill/triage/answers";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { httpUrl, integer, jsonFlag, label, serverFlag, storeFlag } from "../flags.ts";
+import {
+  addReviewFlags,
+  type ExitWith,
+  httpUrl,
+  integer,
+  jsonFlag,
+  label,
+  reportFlag,
+  serverFlag,
+  storeFlag,
+} from "./flags.ts";
 
 const RUN = "an id, `latest`, or labels such as branch=main; ~N goes N runs back";
-
-const reportFlag = () =>
-  new Option(
-    "--report <file>",
-    "also write a report to this .html, .md, .xml, .json or .txt file; may be repeated",
-  ).argParser((path, earlier: readonly string[] = []) => [...earlier, path]);
-
-/** For the commands that end with a run. */
-export function addReviewFlags(command: Command): Command {
-  return command
-    .addOption(reportFlag())
-    .option("--expect <file>", "fail only if the outcomes are not those in this YAML file")
-    .option("--update", "with --expect, write the outcomes to the file")
-    .option("--subset", "with --expect, ignore the file's models that are not in this run");
-}
 
 function changeKinds(text: string): ChangeKind[] {
   if (text === "none") return [];
@@ -30,8 +25,30 @@ function changeKinds(text: string): ChangeKind[] {
   });
 }
 
-export function addTriageCommands(program: Command, exitWith: (status: number) => void): void {
-  const commands = () => import("../commands/report.ts");
+export function addBatchCommands(program: Command, exitWith: ExitWith): void {
+  const batchCommand = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .argument("<batch>", "a batch's id")
+      .addOption(serverFlag("the farm").makeOptionMandatory())
+      .addOption(jsonFlag("print JSON"));
+  const batches = () => import("./commands/batches.ts");
+  addReviewFlags(batchCommand("attach", "wait for a batch on a farm, and download its outputs"))
+    .requiredOption("-o, --output <dir>", "where to write them")
+    .action(async (id, flags) => {
+      exitWith(await (await batches()).attach(id, flags));
+    });
+  batchCommand("cancel", "cancel a batch's unfinished jobs").action(async (id, flags) =>
+    (await batches()).cancel(id, flags),
+  );
+  batchCommand("retry", "run a batch's failed and cancelled jobs again, and print the new batch's id").action(
+    async (id, flags) => (await batches()).retry(id, flags),
+  );
+}
+
+export function addRunCommands(program: Command, exitWith: ExitWith): void {
+  const commands = () => import("./commands/report.ts");
   const command = (name: string, description: string) =>
     program
       .command(name)
@@ -82,4 +99,22 @@ export function addTriageCommands(program: Command, exitWith: (status: number) =
         .default(["broke"], "broke"),
     )
     .action(async (before, after, flags) => exitWith(await (await commands()).compare(before, after, flags)));
+
+  program
+    .command("show")
+    .description("show a job's stats or what a pass changed, or list jobs")
+    .argument("[job]", "a job's id, or a model's name for its latest job (default: list the latest jobs)")
+    .option("--pass <n>", "show this pass's stats and diff, by number or name")
+    .option("--function <name>", "with --pass, only this function")
+    .option("--ir", "with --pass, print the IR after the pass in place of the diff")
+    .addOption(
+      new Option("--output [file]", "print one of the job's outputs again")
+        .choices(["mlir", "safetensors", "reproducer"])
+        .preset("mlir")
+        .conflicts(["pass", "json"]),
+    )
+    .addOption(storeFlag())
+    .addOption(serverFlag("ask this farm in place of the store"))
+    .addOption(jsonFlag("print JSON"))
+    .action(async (job, flags) => (await import("./commands/show.ts")).show(job, flags));
 }
