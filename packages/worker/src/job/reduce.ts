@@ -24,10 +24,10 @@ import {
 import type { CompileOptions } from "../compile-task.ts";
 import { DEFAULT_OPTIONS, OPTION_SPECS } from "../option-specs.ts";
 import type { ReduceOutcome, ReduceTask } from "../reduce-task.ts";
-import { diagnosticsIn, stepsFor } from "./compile.ts";
 import { Input, PARSING } from "./input.ts";
 import { inReadingOrder } from "./reading-order.ts";
 import { takeVariables } from "./safetensors.ts";
+import { diagnosticsIn, stepsFor, verifiesEachPass, verifiesShapes } from "./steps.ts";
 
 /** These are about the command, and no smaller model would say more of them. */
 const OF_FLAGS: readonly string[] = ["no-entry", "bad-option"];
@@ -139,9 +139,9 @@ function oracleFor(options: CompileOptions, isTensorFlowOp: (name: string) => bo
   const isCustom = options.pipeline !== undefined;
   const errorsOf = (read: () => Operation): readonly Diagnostic[] => {
     const program = new Program(read());
-    const broken = verify(program.module, { shapes: isCustom || !isGraph });
+    const broken = verify(program.module, { shapes: verifiesShapes(options, isGraph) });
     if (broken.length) return broken;
-    const failure = failureOf(program, steps, 0, { verifyEach: isCustom || process.env.PASSMILL_DEBUG !== undefined });
+    const failure = failureOf(program, steps, 0, { verifyEach: verifiesEachPass(options) });
     if (failure && (isCustom || failure.errors.some(({ fault }) => fault === "internal"))) return failure.errors;
     if (failure) return allBlockers(read, steps, failure).map((it) => namingCustomOps(it, isTensorFlowOp));
     const entry = program.symbols.function(ENTRY);
