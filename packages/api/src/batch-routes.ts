@@ -178,8 +178,12 @@ export const batchRoutes: FastifyPluginAsyncTypebox<BatchServices> = async (app,
         store,
         batch.jobs.filter((job) => statuses.get(job) !== "succeeded"),
       );
-      const members = failures.flatMap(({ input, ...job }) => (input.kind === "file" ? [] : { ...job, input }));
-      if (members.length === 0) refuse("nothing-to-retry", `every job of batch ${id} succeeded`);
+      if (failures.length === 0) refuse("nothing-to-retry", `every job of batch ${id} succeeded`);
+      const members = failures.map(({ input, ...job }) =>
+        input.kind === "file"
+          ? refuse("missing-blob", `batch ${id} is a local run, whose models are not in the store: compile them again`)
+          : { ...job, input },
+      );
       return submit(members, { labels: batch.labels, priority: batch.priority, retryOf: id }, reply);
     },
   );

@@ -83,6 +83,14 @@ test("a batch with a mistake makes no job, and attach writes nowhere but in its 
   expect((await box.run(["cancel", id, "--server", server.url])).stdout).toBe(`${id}: 1 cancelled\n`);
 });
 
+test("a retry of a local run says that the store lacks its models", async () => {
+  box.write({ "bad.mlir": BROKEN });
+  const { run } = await box.json(["compile", "bad.mlir", "-o", "out", "--store", "farm"]);
+  await expect(client.retryBatch(run)).rejects.toMatchObject({
+    problem: { code: "missing-blob", detail: expect.stringContaining("is a local run") },
+  });
+});
+
 test("a large batch holds up neither a single job, a small batch nor a higher priority", async () => {
   const names = (prefix, length) => Array.from({ length }, (_, i) => `${prefix}${i}`);
   const low = await submit(["low"], { priority: "low" });
