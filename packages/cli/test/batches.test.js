@@ -91,6 +91,18 @@ test("a retry of a local run says that the store lacks its models", async () => 
   });
 });
 
+test("attach refuses to write over the batch's own input", async () => {
+  box.write({ "m.mlir": model() });
+  box.env = { PASSMILL_SERVER: server.url };
+  const { id } = await box.json(["compile", "m.mlir", "--detach"]);
+  await client.cancelBatch(id);
+  expect(await box.run(["attach", id, "-o", "."])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("would replace the input m.mlir"),
+  });
+  expect(readFileSync(box.at("m.mlir"), "utf8")).toBe(model());
+});
+
 test("a large batch holds up neither a single job, a small batch nor a higher priority", async () => {
   const names = (prefix, length) => Array.from({ length }, (_, i) => `${prefix}${i}`);
   const low = await submit(["low"], { priority: "low" });

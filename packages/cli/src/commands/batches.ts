@@ -1,11 +1,13 @@
 /** `passmill attach`, `cancel` and `retry`, and `compile --detach`. */
 
+import { existsSync } from "node:fs";
 import type { Batch } from "@passmill/api/client";
 import { JOB_STATUSES, staysInside } from "@passmill/store";
+import type { Job } from "@passmill/worker";
 import { CommandError } from "../command-error.ts";
 import { type BatchChoices, refusalOf, submitBatch } from "../compile/farm-backend.ts";
 import { FarmLink } from "../compile/farm-link.ts";
-import { largestFirst, type Model } from "../compile/inputs.ts";
+import { identityAt, largestFirst, type Model } from "../compile/inputs.ts";
 import type { Order } from "../compile/orders.ts";
 import { compileInto, reviewFor } from "../compile/run.ts";
 import { clientOf } from "../farm/client.ts";
@@ -40,6 +42,15 @@ export async function detach(orders: readonly Order[], choices: BatchChoices, fl
   }
 }
 
+interface AttachedModel extends Model {
+  readonly job: string;
+}
+
+/** A label is the path that was submitted. If that is a file here too, it is an input, which no output may replace. */
+function modelOf({ id, label, name }: Job): AttachedModel {
+  return { job: id, path: label, name, size: 0, identity: (existsSync(label) && identityAt(label)) || id };
+}
+
 /** Returns the exit status. An interruption leaves the batch running. */
 export async function attach(
   id: string,
@@ -47,16 +58,16 @@ export async function attach(
 ): Promise<number> {
   const review = await reviewFor(flags, []);
   const link = await FarmLink.open(flags.server);
-  const models: Model[] = [];
+  const models: AttachedModel[] = [];
   for (let cursor: string | undefined, isFirst = true; isFirst || cursor; isFirst = false) {
     const page = await link.persist(() => link.client.batchJobs(id, { limit: 1000, cursor }));
-    models.push(...page.jobs.map((job) => ({ path: job.label, name: job.name, size: 0, identity: job.id })));
+    models.push(...page.jobs.map(modelOf));
     cursor = page.next;
   }
   requireWritable(models.map(({ name }) => name));
   const finished = link.follow(id);
   const backend = {
-    compile: async ({ identity }: Model, stem: string) => link.download(await finished(identity), stem),
+    compile: async ({ job }: AttachedModel, stem: string) => link.download(await finished(job), stem),
     conclude: () => link.persist(() => link.client.batch(id)),
     close: () => link.close(),
   };
