@@ -2,6 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { savedModel } from "./graphs.js";
 import { Sandbox } from "./harness.js";
 import { constant, dense, floats, graph, input, node } from "./text-graphs.js";
 
@@ -135,4 +136,11 @@ test("inspect names a file that it cannot read", async () => {
     stderr: expect.stringContaining("an ONNX model"),
   });
   expect((await sandbox.run(["inspect", "absent"])).status).toBe(2);
+});
+
+test("inspect says which of several versions it describes", async () => {
+  sandbox.write({ ...savedModel("m/9/"), ...savedModel("m/10/") });
+  expect((await sandbox.run(["inspect", "m"])).stdout).toContain("only the highest, 10, was taken");
+  expect((await sandbox.json(["inspect", "m"])).diagnostics).toMatchObject([{ code: "model-version" }]);
+  expect((await sandbox.json(["inspect", "m/9"])).diagnostics).toEqual([]);
 });

@@ -1,7 +1,7 @@
 /** `passmill inspect`. */
 
 import { existsSync } from "node:fs";
-import { DiagnosticError, renderDiagnostic } from "@passmill/ir/diagnostics";
+import { type Diagnostic, DiagnosticError, renderDiagnostic } from "@passmill/ir/diagnostics";
 import {
   type Inspection,
   inspectModel,
@@ -32,21 +32,28 @@ export async function inspect(path: string, { tags, json }: InspectFlags): Promi
     if (!(error instanceof DiagnosticError)) throw error;
     const { diagnostics } = error;
     if (json) await printJson({ diagnostics });
-    else for (const diagnostic of diagnostics) console.error(renderDiagnostic(diagnostic, path));
+    else process.stderr.write(diagnosticsText(diagnostics, path));
     return EXIT.modelFailed;
   }
 }
 
-function inspectionText({ format, tags, signatures }: Inspection, path: string): string {
+function diagnosticsText(diagnostics: readonly Diagnostic[], path: string): string {
+  return diagnostics.map((it) => `${renderDiagnostic(it, path)}\n`).join("");
+}
+
+function inspectionText({ format, tags, signatures, diagnostics }: Inspection, path: string): string {
   const others = tags.length > 1 ? ` (--tags also takes: ${tags.slice(1).join("; ")})` : "";
   const tagged = tags.length ? `, tags ${tags[0]}${others}` : "";
   const heading = printable(`${path}: ${format}${tagged}, ${counted(signatures.length, "signature")}`);
-  return [`${heading}\n`, ...signatures.map((signature) => signatureText(signature, path))].join("\n");
+  return [
+    `${heading}\n${diagnosticsText(diagnostics, path)}`,
+    ...signatures.map((signature) => signatureText(signature, path)),
+  ].join("\n");
 }
 
 function signatureText({ name, inputs, outputs, variables, ops, diagnostics }: SignatureInfo, path: string): string {
   const heading = `${paint("bold", `Signature ${printable(name)}`)}\n`;
-  if (diagnostics.length) return heading + diagnostics.map((it) => `${renderDiagnostic(it, path)}\n`).join("");
+  if (diagnostics.length) return heading + diagnosticsText(diagnostics, path);
   const hidden = variables.length - MAX_VARIABLES;
   const unsupported = ops.filter(({ supported }) => !supported);
   const total = ops.reduce((sum, { count }) => sum + count, 0);
@@ -76,7 +83,8 @@ const OP_COLUMNS: readonly Column<OpInfo>[] = [
   { title: "Count", numeric: true, cell: ({ count }) => `${count}` },
   {
     title: "Support",
-    cell: ({ support, cause }) => (support ? supportText(support) : `${paint("red", "not supported")}: ${cause}`),
+    cell: ({ support, cause = "" }) =>
+      support ? supportText(support) : `${paint("red", "not supported")}: ${printable(cause)}`,
   },
 ];
 

@@ -70,6 +70,8 @@ export interface Inspection {
   /** A SavedModel's graphs, each as its tags with commas between. The first is the one that is described. */
   readonly tags: readonly string[];
   readonly signatures: readonly SignatureInfo[];
+  /** Notes on how it was opened, such as which version was taken. */
+  readonly diagnostics: readonly Diagnostic[];
 }
 
 /** Throws a DiagnosticError for a model that cannot be opened. */
@@ -77,11 +79,13 @@ export async function inspectModel(path: string, tags: string | undefined): Prom
   const input = new Input({ path, label: path, options: DEFAULT_OPTIONS });
   const { files } = input;
   try {
-    if (!isGraphFile(files)) return { format: "MLIR", tags: [], signatures: functionsOf(input.read()) };
+    if (!isGraphFile(files))
+      return { format: "MLIR", tags: [], signatures: functionsOf(input.read()), diagnostics: [] };
     const model = await openModel(files, { tags: tags === undefined ? undefined : splitList(tags), verify: false });
     const names = model.signatures ? [...model.signatures.keys()].sort() : [undefined];
     const signatures = names.map((name) => graphSignature({ ...model, savedValue: () => undefined }, name));
-    return { format: model.signatures ? "SavedModel" : "GraphDef", tags: model.tags ?? [], signatures };
+    const format = model.signatures ? "SavedModel" : "GraphDef";
+    return { format, tags: model.tags ?? [], signatures, diagnostics: model.notes };
   } finally {
     files.close();
   }
