@@ -1,6 +1,7 @@
 import { HeldBlob } from "./blobs.ts";
 import { COMPILED_BLOBS, compiledBlobs, type JobRecord, RECORD_VERSION } from "./job-record.ts";
 import { type ObjectStorage, StoreError } from "./objects.ts";
+import { wrongVersion } from "./versions.ts";
 
 /** A line of JSON for each. */
 export const encodeRecord = (...records: object[]): Uint8Array =>
@@ -13,9 +14,7 @@ function decodeRecord<T extends { version: number }>(bytes: Uint8Array, key: str
   } catch (cause) {
     damaged(key, cause);
   }
-  if (record?.version !== RECORD_VERSION) {
-    throw new StoreError(`the record ${key} has version ${record?.version}, and this Passmill reads ${RECORD_VERSION}`);
-  }
+  if (record?.version !== RECORD_VERSION) throw wrongVersion(`the record ${key}`, record?.version, RECORD_VERSION);
   return record;
 }
 

@@ -5,6 +5,8 @@ import type { CompileOptions, PassStats } from "./compile-task.ts";
 import { checkOutInput, InputChanged } from "./job-input.ts";
 import type { CompileStore, Job } from "./job-state.ts";
 import { CompilePool } from "./pool.ts";
+import { openContainer } from "./record/container.ts";
+import { JOURNAL } from "./record/journal-format.ts";
 import { CompactResult, REPRODUCER } from "./record/result.ts";
 
 export interface JobQuery extends JobFilter {
@@ -132,7 +134,10 @@ export class JobReader implements JobSource {
   }
 
   private async journal({ compilation }: Job): Promise<Uint8Array | undefined> {
-    return compilation?.journal && this.store.blobs.read(compilation.journal);
+    const bytes = compilation?.journal && (await this.store.blobs.read(compilation.journal));
+    // Its version is checked here, since an error from the thread loses its class, and a server would hide its message.
+    if (bytes) openContainer(JOURNAL, bytes);
+    return bytes;
   }
 
   private async passText(kind: "passIr" | "passDiff", id: string, pass: number, fn?: string): Promise<string> {

@@ -4,6 +4,7 @@
  */
 
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
+import { wrongVersion } from "@passmill/store/versions";
 
 export interface Format {
   readonly name: string;
@@ -29,11 +30,8 @@ export function openContainer<Header>(format: Format, bytes: Uint8Array): { head
   const stored: { format: string; version: number; lengths: number[]; header: Header } = JSON.parse(
     buffer.toString("utf8", 4, offset),
   );
-  if (stored.format !== format.name || stored.version !== format.version) {
-    throw new Error(
-      `expected ${format.name} version ${format.version}, but found ${stored.format} version ${stored.version}`,
-    );
-  }
+  if (stored.format !== format.name) throw new Error(`expected a ${format.name}, but found a ${stored.format}`);
+  if (stored.version !== format.version) throw wrongVersion(`the ${format.name}`, stored.version, format.version);
   const sections = stored.lengths.map((length) => {
     offset += length;
     return buffer.subarray(offset - length, offset);
