@@ -72,6 +72,11 @@ test("a byte order mark and Windows line ends change nothing", () => {
   expect(printToString(parse(`\ufeff${text.replaceAll("\n", "\r\n")}`))).toBe(printToString(parse(text)));
 });
 
+test("a lone carriage return ends a comment", () => {
+  const text = `// note\n${inFunction('%0 = "x.op"() : () -> i1 // one\n"x.op"(%0) : (i1) -> ()')}\n`;
+  expect(printToString(parse(text.replaceAll("\n", "\r")))).toBe(printToString(parse(text)));
+});
+
 describe("errors", () => {
   test.each([
     ['"x.op"(%a) : (i1) -> ()', "1:8: the value %a is not defined"],

@@ -388,12 +388,19 @@ export class Scanner {
     for (let { pos } = this; ; ) {
       const code = codes[pos];
       if (code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0d) pos++;
-      else if (code === 0x2f && codes[pos + 1] === 0x2f) pos = this.source.lineEndAt(pos);
+      else if (code === 0x2f && codes[pos + 1] === 0x2f) pos = this.endOfComment(pos);
       else {
         this.pos = Math.min(pos, this.end);
         return pos < this.end ? code : -1;
       }
     }
+  }
+
+  /** As in MLIR, a lone carriage return ends a comment too. */
+  private endOfComment(start: number): number {
+    const lineEnd = this.source.lineEndAt(start);
+    const length = this.codes.subarray(start, lineEnd).indexOf(0x0d);
+    return length < 0 ? lineEnd : start + length;
   }
 
   private run(characters: number): string {
