@@ -99,6 +99,7 @@ test("a custom op in the middle gets no cut, and what follows it is not blamed",
   const text = graph(input("x", [2]), chain("x", "a", 4), node("mine", "Frobnicate", ["a"]), chain("mine", "y", 4));
   const diagnostics = await diagnosticsOf("m.pbtxt", text);
   expect(causes(diagnostics)).toEqual(["custom-op mine"]);
+  expect(diagnostics[0].remedy).toMatch(/ again, or give it a lowering with --plugin\.$/);
   expect(diagnostics[0].remedy).not.toContain("--inputs");
 });
 

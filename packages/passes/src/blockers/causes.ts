@@ -100,7 +100,7 @@ export function namingCustomOps(diagnostic: Diagnostic, isTensorFlowOp: (name: s
   if (fault !== "unsupported" || !op?.startsWith("tf.") || registeredOp(op) || isTensorFlowOp(op.slice(3)))
     return diagnostic;
   const cause = "is a custom op, or is newer than Passmill: the model's files do not say what it computes";
-  const remedy = `Write it with standard TensorFlow ops and export the model again, give it a lowering with --plugin, or ${CUT}.`;
+  const remedy = `Write it with standard TensorFlow ops and export the model again, or give it a lowering with --plugin, or ${CUT}.`;
   const error = new Refusal("custom-op", "unsupported", cause, remedy).at({ name: op, location });
   return flags ? { ...error, flags, remedy: `${remedy} It does not run with: ${commandText(flags)}` } : error;
 }
