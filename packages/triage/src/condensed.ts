@@ -1,7 +1,12 @@
 /** A job's records, condensed in the same way for the terminal and the dashboard. */
 
 import type { Diagnostic } from "@passmill/ir/diagnostics";
-import type { FunctionStats } from "@passmill/worker";
+import type { FunctionStats, Job } from "@passmill/worker";
+
+/** Of all its files. Undefined if it has none. */
+export function outputSize({ outputs }: Pick<Job, "outputs">): number | undefined {
+  return outputs.length ? outputs.reduce((sum, { size }) => sum + size, 0) : undefined;
+}
 
 /** How many ops of each name came or went, the largest changes first. */
 export function opChanges(functions: readonly FunctionStats[]): [string, number][] {

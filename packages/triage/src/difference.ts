@@ -1,8 +1,9 @@
 /** The first pass at which two jobs differ. It asks only what any source of jobs answers, so they may be in two places. */
 
-import type { Job, JobSource, OpCounts, PassStats } from "@passmill/worker";
+import type { Job, JobSource, PassStats } from "@passmill/worker";
 import type { ChangeKind, Comparison, Difference, ExplainedComparison, ModelDifference, PassPlace } from "./answers.ts";
 import { areSameOutputs } from "./comparison.ts";
+import { opChanges } from "./condensed.ts";
 import { withFunctionNamesOf } from "./function-names.ts";
 import { compareIr, diffIr } from "./ir-diff.ts";
 import { type Units, unitsOf } from "./units.ts";
@@ -48,13 +49,7 @@ class Walk {
     if (!pass) return undefined;
     this.taken++;
     if (pass.changed) this.ir = undefined;
-    const add = (counts: OpCounts, sign: number): void => {
-      for (const [op, count] of Object.entries(counts)) this.ops.set(op, (this.ops.get(op) ?? 0) + sign * count);
-    };
-    for (const { opsBefore, opsAfter } of pass.functions) {
-      add(opsBefore, -1);
-      add(opsAfter, 1);
-    }
+    for (const [op, change] of opChanges(pass.functions)) this.ops.set(op, (this.ops.get(op) ?? 0) + change);
     return pass;
   }
 
@@ -68,7 +63,7 @@ export async function differenceOf(before: JobPlace, after: JobPlace): Promise<D
   const [a, b] = await Promise.all([Walk.open(before), Walk.open(after)]);
   const parting = (await firstDifference(a, b)) ?? (await differenceAtEnd(a, b));
   finishIfCompiled(a, b);
-  return { diff: "", ...parting, ops: opChanges(a, b) };
+  return { diff: "", ...parting, ops: differingOps(a, b) };
 }
 
 /** The changes that passes can explain. */
@@ -99,7 +94,7 @@ function finishIfCompiled(...walks: readonly Walk[]): boolean {
   return areCompiled;
 }
 
-function opChanges(a: Walk, b: Walk): Difference["ops"] {
+function differingOps(a: Walk, b: Walk): Difference["ops"] {
   return [...new Set([...a.ops.keys(), ...b.ops.keys()])]
     .sort(alphabetical)
     .map((op) => ({ op, before: a.ops.get(op) ?? 0, after: b.ops.get(op) ?? 0 }))
@@ -138,7 +133,7 @@ async function firstDifference(a: Walk, b: Walk): Promise<Parting | undefined> {
     }
     if (!old?.changed && !now?.changed) continue;
     if (!isRecorded) {
-      if (!opChanges(a, b).length) continue;
+      if (!differingOps(a, b).length) continue;
       return { kind: "stats", summary: `The op counts first differ after ${title}. A job kept no IR.`, ...places };
     }
     const units = await unitsNow();

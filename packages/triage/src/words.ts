@@ -1,5 +1,15 @@
 /** Numbers and names for people to read. */
 
+import type { Stage } from "./answers.ts";
+
+export const STAGE_TITLES: Readonly<Record<Stage, string>> = {
+  submitted: "Submitted",
+  imported: "Imported",
+  inferred: "Shapes inferred",
+  decomposed: "Decomposed",
+  legalized: "Legalized",
+};
+
 /** A name from a model or a request must not drive the terminal or forge lines of its own. */
 export function printable(name: string): string {
   return name.replace(/\p{Cc}/gu, " ");

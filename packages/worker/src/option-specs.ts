@@ -16,6 +16,9 @@ export interface OptionSpec<Value = unknown> {
   readonly fallback?: Value;
 }
 
+/** As a user writes it, without the name of its value. */
+export const flagName = ({ flag }: OptionSpec): string => flag.split(" ")[0];
+
 export const DEFAULT_OPTIONS: CompileOptions = { target: "stablehlo", record: true };
 
 export const OPTION_SPECS: { readonly [Name in keyof Required<CompileOptions>]: OptionSpec<CompileOptions[Name]> } = {

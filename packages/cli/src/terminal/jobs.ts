@@ -2,7 +2,7 @@
 
 import { type Diagnostic, renderDiagnostic } from "@passmill/ir/diagnostics";
 import type { JobStatus } from "@passmill/store";
-import { byCause } from "@passmill/triage/condensed";
+import { byCause, outputSize } from "@passmill/triage/condensed";
 import type { Job } from "@passmill/worker";
 import { bytes, type Column, counted, duration, paint, printable, type Style, table } from "./text.ts";
 
@@ -23,14 +23,18 @@ const SEVERITY_STYLES: Record<Job["diagnostics"][number]["severity"], Style> = {
 
 const statusOf = ({ status }: Job): string => paint(STATUS_STYLES[status], status);
 const timeOf = ({ compilation }: Job): string => (compilation ? duration(compilation.milliseconds) : "");
-const outputSize = ({ outputs }: Job): number => outputs.reduce((sum, { size }) => sum + size, 0);
+
+function sizeOf(job: Job): string {
+  const size = outputSize(job);
+  return size === undefined ? "" : bytes(size);
+}
 
 const COLUMNS: readonly Column<Job>[] = [
   { title: "Model", cell: ({ name }) => printable(name) },
   { title: "Status", cell: statusOf },
   { title: "Ops in", numeric: true, cell: ({ compilation }) => `${compilation?.opsBefore || ""}` },
   { title: "Ops out", numeric: true, cell: (job) => (job.outputs.length ? `${job.compilation?.opsAfter}` : "") },
-  { title: "Output", numeric: true, cell: (job) => (job.outputs.length ? bytes(outputSize(job)) : "") },
+  { title: "Output", numeric: true, cell: sizeOf },
   { title: "Time", numeric: true, cell: (job) => (job.cachedFrom ? "cached" : timeOf(job)) },
   { title: "Job", cell: ({ id }) => id },
 ];

@@ -1,16 +1,8 @@
 /** A report, in words and tables. */
 
-import type { Gate, GatedReport, ModelResult, Outcome, Report, Run, Stage, SurpriseKind } from "../answers.ts";
-import { counted, duration } from "../words.ts";
+import type { Gate, GatedReport, ModelResult, Outcome, Report, Run, SurpriseKind } from "../answers.ts";
+import { counted, duration, STAGE_TITLES } from "../words.ts";
 import { code, type Page, type Section, type Styled, some, type Tone, withoutEmptyColumns } from "./page.ts";
-
-const STAGE_TITLES: Readonly<Record<Stage, string>> = {
-  submitted: "Submitted",
-  imported: "Imported",
-  inferred: "Shapes inferred",
-  decomposed: "Decomposed",
-  legalized: "Legalized",
-};
 
 export const OUTCOME_WORDS: Readonly<Record<Outcome, Styled>> = {
   compiled: { text: "compiled", style: "good" },

@@ -1,14 +1,13 @@
 /** A batch's report, as the server computed it. */
 
 import type { Report } from "@passmill/triage/answers";
-import { counted, duration } from "@passmill/triage/words";
+import { counted, duration, STAGE_TITLES } from "@passmill/triage/words";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { places } from "../places.ts";
 import { Bar, Card, Stat, Stats } from "../ui/layout.tsx";
 import { ModelLink } from "../ui/marks.tsx";
 import { Blockers } from "./blockers.tsx";
-import { STAGE_TITLES } from "./stages.ts";
 
 const percent = (part: number, whole: number): string => `${Math.floor((100 * part) / whole)}%`;
 

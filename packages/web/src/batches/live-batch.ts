@@ -1,6 +1,7 @@
 /** A batch and its report, kept current while it runs. */
 
 import type { BatchSummary } from "@passmill/store";
+import { isFinished } from "@passmill/store/job-record";
 import { focusManager, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useSyncExternalStore } from "react";
 import { FINAL } from "../queries.ts";
@@ -8,7 +9,7 @@ import { useSession } from "../session.ts";
 
 const RECONNECT_MS = 2000;
 
-export const isOpen = ({ status }: BatchSummary): boolean => status === "queued" || status === "running";
+export const isOpen = ({ status }: BatchSummary): boolean => !isFinished(status);
 
 export function useLiveBatch(id: string) {
   const { client, server } = useSession();

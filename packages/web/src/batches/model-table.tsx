@@ -1,4 +1,5 @@
 import { type ModelResult, OUTCOMES, type Report, STAGES } from "@passmill/triage/answers";
+import { outputSize } from "@passmill/triage/condensed";
 import { bytes, duration } from "@passmill/triage/words";
 import { SearchX, X } from "lucide-react";
 import { useMemo } from "react";
@@ -7,9 +8,6 @@ import { SearchBox, Segmented } from "../ui/controls.tsx";
 import { capitalized, ModelLink, Status } from "../ui/marks.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-
-const outputSize = ({ outputs }: ModelResult): number | undefined =>
-  outputs.length ? outputs.reduce((sum, { size }) => sum + size, 0) : undefined;
 
 function amount(
   title: string,

@@ -9,6 +9,7 @@ import { places } from "../places.ts";
 import { useSession } from "../session.ts";
 import { AXIS, COUNT_AXIS, GRID, seriesColour, TOOLTIP } from "../ui/chart-look.ts";
 import { Card, PageHeader, Stat, Stats } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
 import { When } from "../ui/marks.tsx";
 import { Answer, Empty } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -137,13 +138,7 @@ function Farm({ workers, samples }: FarmState) {
             />
           ))}
         </AreaChart>
-        <ul className="legend">
-          {SERIES.map((name, i) => (
-            <li key={name} style={{ "--swatch": seriesColour(i) }}>
-              {name}
-            </li>
-          ))}
-        </ul>
+        <Legend series={SERIES.map((name, i) => ({ name, colour: seriesColour(i) }))} />
       </Card>
       <div className="card flush">
         {workers.length ? (

@@ -6,6 +6,7 @@ import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
 import { places } from "../places.ts";
 import { AXIS, COUNT_AXIS, GRID, seriesColour, TOOLTIP } from "../ui/chart-look.ts";
 import { Card } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
 
 /** These have the same colour in every job. */
 const USUAL = ["stablehlo", "tf", "mhlo", "tf_executor", "func", "tf_saved_model", "builtin"];
@@ -63,13 +64,7 @@ export function DialectChart({ job, passes }: { job: string; passes: readonly Pa
           />
         ))}
       </BarChart>
-      <ul className="legend">
-        {series.map(({ dialect, colour }) => (
-          <li key={dialect} style={{ "--swatch": colour }}>
-            {dialect}
-          </li>
-        ))}
-      </ul>
+      <Legend series={series.map(({ dialect, colour }) => ({ name: dialect, colour }))} />
     </Card>
   );
 }

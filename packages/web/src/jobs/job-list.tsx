@@ -1,3 +1,4 @@
+import { JOB_STATUSES } from "@passmill/store/job-record";
 import { duration } from "@passmill/triage/words";
 import type { Job } from "@passmill/worker";
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
@@ -13,10 +14,9 @@ import { Answer, Empty } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
 const PAGE_SIZE = 100;
-const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"] as const;
 const CHOICES = [
   { value: undefined, title: "All" },
-  ...STATUSES.map((value) => ({ value, title: capitalized(value) })),
+  ...JOB_STATUSES.map((value) => ({ value, title: capitalized(value) })),
 ];
 
 const COLUMNS: readonly Column<Job>[] = [
@@ -51,7 +51,7 @@ const COLUMNS: readonly Column<Job>[] = [
 export function JobList() {
   const { client, server } = useSession();
   const [{ status: word, name }, setQuery] = useViewQuery();
-  const status = STATUSES.find((it) => it === word);
+  const status = JOB_STATUSES.find((it) => it === word);
   const query = useInfiniteQuery({
     ...PAGED,
     queryKey: ["jobs", status, name],

@@ -1,18 +1,16 @@
 /** A form of the compile options, made from the table that also makes the flags. */
 
 import type { CompileOptions } from "@passmill/worker";
-import { OPTION_SPECS } from "@passmill/worker/options";
+import { flagName, OPTION_SPECS } from "@passmill/worker/options";
 
 type Options = Partial<CompileOptions>;
 
 const SPECS = Object.entries(OPTION_SPECS);
 
-const flagOf = ({ flag }: { flag: string }): string => flag.split(" ")[0];
-
 /** `options` with those that a remedy's flags give in their place. Values that were bound stay bound. */
 export function withFlags(options: Options, flags: readonly string[]): Options {
   const given = SPECS.flatMap(([name, spec]) => {
-    const values = flags.filter((_, i) => i % 2 === 1 && flags[i - 1] === flagOf(spec));
+    const values = flags.filter((_, i) => i % 2 === 1 && flags[i - 1] === flagName(spec));
     const kept = name === "bind" && options.bind ? [options.bind] : [];
     return values.length ? [[name, [...kept, ...values].join(",")]] : [];
   });
@@ -27,7 +25,7 @@ export function OptionFields({ options, onChange }: { options: Options; onChange
         const set = (value: string | boolean): void =>
           onChange({ ...options, [name]: value === "" ? undefined : value });
         const value = values.get(name);
-        const flag = <code>{flagOf(spec)}</code>;
+        const flag = <code>{flagName(spec)}</code>;
         if (spec.type === "boolean") {
           return (
             <label key={name} className="check" title={spec.flagHelp}>

@@ -22,7 +22,7 @@ import {
   untagged,
 } from "@passmill/passes/reduce";
 import type { CompileOptions } from "../compile-task.ts";
-import { DEFAULT_OPTIONS, OPTION_SPECS } from "../option-specs.ts";
+import { DEFAULT_OPTIONS, flagName, OPTION_SPECS } from "../option-specs.ts";
 import type { ReduceOutcome, ReduceTask } from "../reduce-task.ts";
 import { Input, PARSING } from "./input.ts";
 import { inReadingOrder } from "./reading-order.ts";
@@ -127,9 +127,9 @@ function optionsToTry(given: CompileOptions): CompileOptions[] {
 
 function flagsOf(options: CompileOptions): string[] {
   const values = new Map(Object.entries(options));
-  return Object.entries(OPTION_SPECS).flatMap(([name, { flag, fallback }]) => {
+  return Object.entries(OPTION_SPECS).flatMap(([name, spec]) => {
     const value = values.get(name);
-    return typeof value === "string" && value !== fallback ? [flag.split(" ")[0], value] : [];
+    return typeof value === "string" && value !== spec.fallback ? [flagName(spec), value] : [];
   });
 }
 
