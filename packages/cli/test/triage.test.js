@@ -136,7 +136,7 @@ describe("--expect", () => {
 
   test("a fault of the machine is status 2, and is never written", async () => {
     const text = "version: 1\nmodels:\n  a: [strings]\n";
-    box.write({ "zoo/a.pbtxt": chainOf(), "expected.yaml": text, ".passmill/blobs": "a file where a folder belongs" });
+    box.write({ "zoo/a.pbtxt": chainOf(), "expected.yaml": text, ".passmill/cache": "a file where a folder belongs" });
     expect(await surprises("--update")).toEqual([2, "a undecided"]);
     expect(read("expected.yaml")).toBe(text);
   });
