@@ -37,4 +37,4 @@ export { chlo } from "./chlo.ts";
 export type { ConvolutionDimensions } from "./convolution-dimensions.ts";
 export type { Comparison } from "./elementwise.ts";
 export type { HloName, Padding } from "./kit.ts";
-export { type GatherDimensions, gatheredShape } from "./movement.ts";
+export { type GatherDimensions, gatheredShape, isIdentityOrder } from "./movement.ts";

@@ -27,7 +27,8 @@ function foldSplat(operand: Value, { result: { shape } }: Operation, known: Know
   return constant?.isSplat && shape && isStatic(shape) ? constant.reshaped(shape) : undefined;
 }
 
-function isIota(axes: Ints): boolean {
+/** Whether the list is 0, 1, 2 and so on. */
+export function isIdentityOrder(axes: Ints): boolean {
   return axes.every((axis, i) => axis === i);
 }
 
@@ -98,7 +99,9 @@ export function movementOps(kit: HloKit) {
       verify: ({ operand, broadcast_dimensions }, op) =>
         checkBroadcast(operand.shape, broadcast_dimensions, op.result.shape),
       fold: ({ operand, broadcast_dimensions }, op, known) =>
-        operand.type === op.result.type && isIota(broadcast_dimensions) ? operand : foldSplat(operand, op, known),
+        operand.type === op.result.type && isIdentityOrder(broadcast_dimensions)
+          ? operand
+          : foldSplat(operand, op, known),
     }),
     dynamic_broadcast_in_dim: kit.op("dynamic_broadcast_in_dim", {
       operands: ["operand", "output_dimensions"],
@@ -120,7 +123,7 @@ export function movementOps(kit: HloKit) {
         return shaped(shape && permutation.map((axis) => shape[axis]), operand);
       },
       fold: ({ operand, permutation }, op, known) =>
-        operand.type === op.result.type && isIota(permutation) ? operand : foldSplat(operand, op, known),
+        operand.type === op.result.type && isIdentityOrder(permutation) ? operand : foldSplat(operand, op, known),
     }),
     reverse: kit.op("reverse", {
       operands: ["operand"],

@@ -12,7 +12,7 @@ export function forwards(op: Operation): boolean {
 }
 
 /** The value that `value` copies, as far back as can be seen. `across` looks through one more kind of op. */
-export function originOf(value: Value, across?: (value: Value) => Value | undefined): Value {
+export function originalOf(value: Value, across?: (value: Value) => Value | undefined): Value {
   const seen = new Set<Value>();
   let current = value;
   while (current.op && !seen.has(current)) {
@@ -28,13 +28,13 @@ export function originOf(value: Value, across?: (value: Value) => Value | undefi
   return current;
 }
 
-/** `originOf`, for many values of one function that does not change: a chain of identities is followed once. */
+/** `originalOf`, for many values of one function that does not change: a chain of identities is followed once. */
 export class Originals {
   private readonly found = new Map<Value, Value>();
 
   of(value: Value): Value {
     const { op, index } = value;
-    const original = (op && forwards(op) && this.found.get(op.operands[index])) || originOf(value);
+    const original = (op && forwards(op) && this.found.get(op.operands[index])) || originalOf(value);
     this.found.set(value, original);
     return original;
   }
@@ -48,8 +48,10 @@ export function invariantSource(value: Value, across?: (value: Value) => Value |
   const [condition, body] = loop.regions.map((region) => region.entry);
   // A condition may pass its arguments on, after the predicate.
   const passed = condition.terminator.operands.at(index + 1);
-  if (passed && originOf(passed, across) !== condition.arguments[index]) return undefined;
-  return originOf(body.terminator.operands[index], across) === body.arguments[index] ? loop.operands[index] : undefined;
+  if (passed && originalOf(passed, across) !== condition.arguments[index]) return undefined;
+  return originalOf(body.terminator.operands[index], across) === body.arguments[index]
+    ? loop.operands[index]
+    : undefined;
 }
 
 /** Which body a branch takes, if its selector is known. */

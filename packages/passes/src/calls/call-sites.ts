@@ -1,7 +1,7 @@
 /** The calls in a function, and what the inliner's policy needs to know of each. */
 
 import { tf } from "@passmill/dialects";
-import { type Block, calleesOf, type Operation, referencedSymbols, Trait } from "@passmill/ir";
+import { type Block, type CallGraph, calleesOf, type Operation, referencedSymbols, Trait } from "@passmill/ir";
 import { isCall } from "../analysis/flow.ts";
 import { opsIn } from "../analysis/nesting.ts";
 
@@ -62,4 +62,11 @@ function isBody(call: Operation): boolean {
   while (previous && tf.Cast.is(previous)) previous = previous.previous;
   if (tf.ToBool.is(next)) next = next?.next;
   return !previous && next === call.block?.last;
+}
+
+/** These functions, and all that reach one of them. */
+export function withCallers(graph: CallGraph, names: Iterable<string>): Set<string> {
+  const found = new Set(names);
+  for (const name of found) for (const caller of graph.callers(name)) found.add(caller);
+  return found;
 }

@@ -41,7 +41,7 @@ export interface InlinePlan {
 /** Well within what the parser reads back, and what a recursive walk over regions can take. */
 const MAX_DEPTH = 200;
 /** No shape, permutation or list of paddings has more elements. */
-const MAX_SHAPE_ELEMENTS = 16;
+const MAX_SHAPE_LIKE = 16;
 
 interface Bulk {
   weight: number;
@@ -63,7 +63,7 @@ export function planInlining(
   const reached = graph.reachableFrom(survivors);
   const recursive = graph.recursive();
   const references = new Map<string, number>();
-  for (const name of reached) for (const callee of graph.callees(name)) add(references, callee, 1);
+  for (const name of reached) for (const callee of graph.callees(name)) addCount(references, callee, 1);
 
   const bulks = new Map<string, Bulk>();
   const inlined = new Map<string, (string | undefined)[]>();
@@ -95,7 +95,7 @@ export function planInlining(
       bulk.weight += inner.weight;
       bulk.ops += inner.ops;
       bulk.depth = Math.max(bulk.depth, site.depth + inner.depth);
-      add(taken, site.callee, 1);
+      addCount(taken, site.callee, 1);
       return site.callee;
     });
     inlined.set(name, callees);
@@ -105,7 +105,7 @@ export function planInlining(
   return { order: [...inlined.keys()].reverse(), inlined, survivors, tooCostly: [...tooCostly] };
 }
 
-export function add(counts: Map<string, number>, name: string, amount: number): void {
+export function addCount(counts: Map<string, number>, name: string, amount: number): void {
   counts.set(name, (counts.get(name) ?? 0) + amount);
 }
 
@@ -116,7 +116,7 @@ function isPinned({ attributes }: Operation): boolean {
 /** Whether its signature has a size that is not static, a list, or integers that could be a shape. */
 function needsCaller(fn: Operation): boolean {
   const { inputs, results } = signatureOf(fn);
-  return [...inputs, ...results].some((type) => tf.isVariant(type) || isDynamic(type) || mayBeShape(type));
+  return [...inputs, ...results].some((type) => tf.isVariant(type) || isDynamic(type) || isShapeLike(type));
 }
 
 function isDynamic(type: Type): boolean {
@@ -125,8 +125,8 @@ function isDynamic(type: Type): boolean {
   return !held || isDynamic(held);
 }
 
-function mayBeShape(type: Type): boolean {
+function isShapeLike(type: Type): boolean {
   if (type.kind !== "tensor" || !type.shape || type.element.kind !== "integer") return false;
   const isList = type.shape.length < 2 || (type.shape.length === 2 && type.shape[1] === 2);
-  return isList && type.element.width >= 32 && elementCount(type.shape) <= MAX_SHAPE_ELEMENTS;
+  return isList && type.element.width >= 32 && elementCount(type.shape) <= MAX_SHAPE_LIKE;
 }

@@ -19,7 +19,7 @@ import type { Program } from "../manager/program.ts";
 import { canonicalize } from "../simplify/canonicalize.ts";
 import { callsIn, outlineOf } from "./call-sites.ts";
 import { mergeDevices } from "./devices.ts";
-import { add, type InlinePlan, planInlining } from "./inline-plan.ts";
+import { addCount, type InlinePlan, planInlining } from "./inline-plan.ts";
 
 const cleanUp: PassOption<string | undefined> = {
   help: "What runs on each function afterwards: `canonicalize`, or nothing. Unless `selective`, it is `canonicalize`.",
@@ -76,13 +76,13 @@ function carryOut(program: Program, { order, inlined, survivors }: InlinePlan): 
   const needs = new Map(roots.map((name) => [name, 1]));
   for (const name of order) {
     const count = needs.get(name);
-    if (count) for (const callee of inlined.get(name) ?? []) if (callee !== undefined) add(needs, callee, count);
+    if (count) for (const callee of inlined.get(name) ?? []) if (callee !== undefined) addCount(needs, callee, count);
   }
   const fetched = program.fetch(needs.keys());
   const bodyOf = (name: string): Block => {
     const fn = fetched.get(name) ?? symbols.function(name);
     if (!fn) throw new Error(`@${name} was to be inlined, but is gone`);
-    add(needs, name, -1);
+    addCount(needs, name, -1);
     return needs.get(name) ? new Cloner().region(fn.regions[0]).entry : fn.body;
   };
 
@@ -114,7 +114,7 @@ function carryOut(program: Program, { order, inlined, survivors }: InlinePlan): 
 }
 
 /** Moves the ops of `body`, the one block of a callee or a copy of it, in place of `call`. */
-export function inlineCall(call: Operation, body: Block): void {
+function inlineCall(call: Operation, body: Block): void {
   const { dialect } = call.definition;
   const device = call.attributes.string("device");
   if (device) {

@@ -21,6 +21,7 @@ import {
   type Value,
 } from "@passmill/ir";
 import { holdsOp } from "../analysis/nesting.ts";
+import { withCallers } from "../calls/call-sites.ts";
 import { spreadSignature } from "../carry/rewiring.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
@@ -37,10 +38,10 @@ export const legalizeCommunication = modulePass({
   options: {},
   run(program) {
     const { symbols } = program;
-    const talking = new Set(program.ownFunctions().flatMap((fn) => (holdsOp(fn, isTransfer) ? [symbolName(fn)] : [])));
-    if (!talking.size) return;
+    const direct = program.ownFunctions().flatMap((fn) => (holdsOp(fn, isTransfer) ? [symbolName(fn)] : []));
+    if (!direct.length) return;
     const graph = program.callGraph();
-    for (const name of talking) for (const caller of graph.callers(name)) talking.add(caller);
+    const talking = withCallers(graph, direct);
     // For each called function, the one that takes a token. A public one keeps its signature, so it is copied.
     const takers = new Map<string, string>();
     const jobs: [fn: Operation, takesToken: boolean][] = [];

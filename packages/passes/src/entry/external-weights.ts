@@ -19,6 +19,7 @@ import {
   updateSignature,
   type Value,
 } from "@passmill/ir";
+import { withCallers } from "../calls/call-sites.ts";
 import { reorderArguments } from "../calls/signatures.ts";
 import { modulePass } from "../manager/pass.ts";
 import type { Program } from "../manager/program.ts";
@@ -47,12 +48,10 @@ export const externalizeWeights = modulePass({
     );
     const needs = new Map<string, Map<string, string>>();
     for (const holder of holders) {
-      const needing = new Set([holder]);
-      for (const name of needing) {
+      for (const name of withCallers(graph, [holder])) {
         const weights = needs.get(name) ?? new Map<string, string>();
         for (const [key, weight] of summaries.get(holder)?.weights ?? []) weights.set(key, weight);
         needs.set(name, weights);
-        for (const caller of graph.callers(name)) needing.add(caller);
       }
     }
     const needsOf = (name: string): Weights => needs.get(name) ?? new Map();

@@ -1,6 +1,6 @@
 /** The builder's ops that move elements. Each picks the static or the dynamic HLO op, and emits none for an identity. */
 
-import { type GatherDimensions, gatheredShape, mhlo } from "@passmill/dialects";
+import { type GatherDimensions, gatheredShape, isIdentityOrder, mhlo } from "@passmill/dialects";
 import {
   constantOf,
   DYNAMIC,
@@ -25,8 +25,6 @@ export function range(count: number, start = 0): number[] {
   for (let i = 0; i < count; i++) numbers[i] = start + i;
   return numbers;
 }
-
-const isIota = (axes: readonly number[]): boolean => axes.every((axis, i) => axis === i);
 
 /** Where each axis of `from` is in `to`, if a reshape between them provably only inserts axes of size 1. */
 function keptAxes(from: Shape | undefined, to: Shape | undefined): number[] | undefined {
@@ -98,7 +96,7 @@ export class MovementBuilder extends CoreBuilder {
 
   /** Axis i of `x` becomes axis `axes[i]` of the result, and is repeated if its size is 1. */
   broadcastInDim(x: Value, sizes: readonly Size[], axes: readonly number[]): Value {
-    if (isIota(axes) && this.hasSizes(x, sizes)) return x;
+    if (isIdentityOrder(axes) && this.hasSizes(x, sizes)) return x;
     const fits = (own: number, i: number, size = sizes[axes[i]]): boolean =>
       typeof size === "number" ? own === size || own === 1 || own === DYNAMIC : size !== undefined;
     if (!this.shape(x).every((own, i) => fits(own, i))) misfit(x, sizes);
@@ -160,7 +158,7 @@ export class MovementBuilder extends CoreBuilder {
         inner.operand,
         permutation.map((axis) => inner.permutation[axis]),
       );
-    return isIota(permutation) ? x : this.rewriter.value(mhlo.transpose, { operand: x, permutation });
+    return isIdentityOrder(permutation) ? x : this.rewriter.value(mhlo.transpose, { operand: x, permutation });
   }
 
   reverse(x: Value, axes: readonly number[]): Value {

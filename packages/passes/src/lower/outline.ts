@@ -3,7 +3,6 @@
  * gets it once, as a function. Consumers inline calls, so this changes the module's size and not what runs.
  */
 
-import { createHash } from "node:crypto";
 import { func } from "@passmill/dialects";
 import {
   Block,
@@ -23,6 +22,7 @@ import {
   typesOf,
 } from "@passmill/ir";
 import { modulePass, option } from "../manager/pass.ts";
+import { digestOf } from "../manager/specialize.ts";
 import "./all-lowerings.ts";
 import { Hlo } from "./builder.ts";
 import { loweringOf } from "./lowering.ts";
@@ -60,8 +60,7 @@ export const outlineExpansions = modulePass({
     const names = new Map<string, string>();
     for (const key of [...totals.keys()].filter((it) => (totals.get(it) ?? 0) >= options["min-uses"]).sort()) {
       const [name, type]: string[] = JSON.parse(key);
-      const digest = createHash("sha256").update(key).digest("hex").slice(0, 12);
-      names.set(key, program.symbols.freeName(`${name.replace("tf.", "")}.${digest}`));
+      names.set(key, program.symbols.freeName(`${name.replace("tf.", "")}.${digestOf(key)}`));
       if (program.team.member === 0)
         program.symbols.insert(functionOf(opNamed(name), typeFromText(type), names.get(key) ?? ""));
     }

@@ -1,6 +1,6 @@
 /** Lowers the ops that name one of XLA's own ways to move elements. */
 
-import { func, tf } from "@passmill/dialects";
+import { func, isIdentityOrder, tf } from "@passmill/dialects";
 import { boolAttr, unsupported, type Value } from "@passmill/ir";
 import { lower } from "./lowering.ts";
 
@@ -43,7 +43,7 @@ lower(tf.XlaPad, ({ input, padding_value, padding_low, padding_high, padding_int
 lower(tf.XlaBroadcastHelper, ({ lhs, rhs, broadcast_dims }, hlo) => {
   const axes = tf.pairedAxes(hlo.shape(lhs), hlo.shape(rhs), hlo.requireInts(broadcast_dims, "it lists axes"));
   if (!axes) return [lhs, rhs];
-  if (!axes.filter((axis) => axis >= 0).every((axis, i) => axis === i)) {
+  if (!isIdentityOrder(axes.filter((axis) => axis >= 0))) {
     unsupported(
       "unsupported-attribute",
       "has broadcast_dims that are not in ascending order",

@@ -7,6 +7,7 @@
  */
 
 import { createHash } from "node:crypto";
+import { tf_saved_model } from "@passmill/dialects";
 import {
   type CallGraph,
   Cloner,
@@ -77,6 +78,11 @@ interface Instance<Key, Summary> {
   /** The ids of what it yielded last, with "" for those that get no answer. */
   asked: readonly string[];
   missing: number;
+}
+
+/** What tells apart the functions that are made for different keys, whichever thread makes them. */
+export function digestOf(key: string): string {
+  return createHash("sha256").update(key).digest("hex").slice(0, 12);
 }
 
 const COPY_SUFFIX = /\.[\da-f]{12}$/;
@@ -199,9 +205,8 @@ class Driver<Key, Summary> {
     const pristine = this.taken.has(name) ? this.taken.get(name) : original;
     if (!pristine) throw new Error(`one call of @${name} asked for two specialisations, and was not tentative`);
     const copy = new Cloner().op(pristine);
-    const digest = createHash("sha256").update(id).digest("hex").slice(0, 12);
-    copy.setAttribute("sym_name", stringAttr(`${name.replace(COPY_SUFFIX, "")}.${digest}`));
-    copy.setAttribute("tf_saved_model.exported_names", undefined);
+    copy.setAttribute("sym_name", stringAttr(`${name.replace(COPY_SUFFIX, "")}.${digestOf(id)}`));
+    copy.setAttribute(tf_saved_model.EXPORTED_NAMES, undefined);
     setPublic(copy, false);
     this.taken.set(this.program.symbols.insert(copy, original), undefined);
     return copy;

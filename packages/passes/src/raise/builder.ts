@@ -1,6 +1,6 @@
 /** Builds TensorFlow ops, and none for a step that would change nothing. */
 
-import { tf } from "@passmill/dialects";
+import { isIdentityOrder, tf } from "@passmill/dialects";
 import {
   DYNAMIC,
   denseOf,
@@ -81,7 +81,7 @@ export class Tf {
   }
 
   transpose(x: Value, permutation: Ints): Value {
-    return permutation.every((axis, i) => axis === i) ? x : this.op(tf.Transpose, { x, perm: this.ints(permutation) });
+    return isIdentityOrder(permutation) ? x : this.op(tf.Transpose, { x, perm: this.ints(permutation) });
   }
 
   /** The inverse of `transpose`: axis i goes to `places[i]`. */

@@ -1,6 +1,6 @@
 /** Constants and the ops that work on each element by itself, with or without CHLO's broadcasting. */
 
-import { type Comparison, chlo, type HloOps, tf } from "@passmill/dialects";
+import { type Comparison, chlo, type HloOps, isIdentityOrder, tf } from "@passmill/dialects";
 import { type Attribute, i8, i32, i64, integerType, type OpDefinition, type Type, type Value } from "@passmill/ir";
 import type { Binary, Tf, Unary } from "./builder.ts";
 import {
@@ -72,7 +72,7 @@ function compare(b: Tf, x: Value, y: Value, direction: Comparison, order: string
 function aligned(b: Tf, { lhs, rhs, broadcast_dimensions: axes }: Broadcasting): [Value, Value] {
   const [left, right] = [rankedShape(lhs).length, rankedShape(rhs).length];
   const rank = Math.max(left, right);
-  if (!axes || (left === right && axes.every((axis, i) => axis === i))) return [lhs, rhs];
+  if (!axes || (left === right && isIdentityOrder(axes))) return [lhs, rhs];
   const fits = axes.every((axis, i) => axis >= 0 && axis < rank && axes.indexOf(axis) === i);
   if (left === right || !fits || axes.length !== Math.min(left, right)) leave(`broadcasts along [${axes.join(", ")}]`);
   return left < right ? [b.align(lhs, axes, rank), rhs] : [lhs, b.align(rhs, axes, rank)];

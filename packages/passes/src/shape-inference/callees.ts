@@ -14,17 +14,19 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
-import { originOf } from "../analysis/forwarding.ts";
+import { isCall } from "../analysis/flow.ts";
+import { originalOf } from "../analysis/forwarding.ts";
+import { withCallers } from "../calls/call-sites.ts";
 import type { Program } from "../manager/program.ts";
 import type { Request } from "../manager/specialize.ts";
 import { type Described, type Key, spellFact } from "./protocol.ts";
-import { isCarried, isSettled, refined } from "./refinements.ts";
+import { crossesCalls, isSettled, refined } from "./refinements.ts";
 
 interface Outline {
   readonly inputs: readonly string[];
   /** For each argument, whether its value could matter. */
   readonly heeds: readonly boolean[];
-  /** For each result that `isCarried`, the argument that it is, or -1. */
+  /** For each result that `crossesCalls`, the argument that it is, or -1. */
   readonly returns: readonly number[];
   readonly callees: readonly string[];
   readonly hasLoop: boolean;
@@ -43,10 +45,10 @@ function outline(fn: Operation): Outline {
     if (!flow && !rules.applies) return;
     callees.push(...referencedSymbols(op));
     hasLoop ||= flow?.kind === "loop";
-    isOpen ||= !op.regions.length && [...op.operands, ...op.results].some(({ type }) => isCarried(type));
+    isOpen ||= !op.regions.length && [...op.operands, ...op.results].some(({ type }) => crossesCalls(type));
   });
   const returned = fn.regions[0].blocks.length === 1 ? fn.body.terminator.operands : [];
-  const returns = returned.map((value) => (isCarried(value.type) ? args.indexOf(originOf(value)) : -1));
+  const returns = returned.map((value) => (crossesCalls(value.type) ? args.indexOf(originalOf(value)) : -1));
   const heeds = args.map(({ useCount }) => useCount > 0);
   return { inputs: signatureOf(fn).inputs.map(({ text }) => text), heeds, returns, callees, hasLoop, isOpen };
 }
@@ -61,7 +63,7 @@ export class Callees {
   private readonly outlines: ReadonlyMap<string, Outline>;
   private readonly graph: CallGraph;
   private readonly recursive: ReadonlySet<string>;
-  private readonly looping = new Set<string>();
+  private readonly looping: ReadonlySet<string>;
   /** Without `specializes`: the functions with several uses, and the operand types that those share, if they do. */
   private readonly shared: ReadonlyMap<string, readonly Type[] | undefined>;
 
@@ -74,8 +76,8 @@ export class Callees {
     this.isOpen = [...this.outlines.values()].some(({ isOpen }) => isOpen);
     this.graph = new CallGraph(new Map([...this.outlines].map(([name, { callees }]) => [name, callees])));
     this.recursive = this.graph.recursive();
-    for (const [name, { hasLoop }] of this.outlines) if (hasLoop) this.looping.add(name);
-    for (const name of this.looping) for (const caller of this.graph.callers(name)) this.looping.add(caller);
+    const loopers = [...this.outlines].flatMap(([name, { hasLoop }]) => (hasLoop ? [name] : []));
+    this.looping = withCallers(this.graph, loopers);
     this.shared = specializes ? new Map() : sharedFunctions(program.module);
   }
 
@@ -96,7 +98,7 @@ export class Callees {
 
   /** The operand that a call's result is, if the callee gives it back. */
   readonly passedThrough = ({ op, index }: Value): Value | undefined => {
-    if (op?.definition.flow?.kind !== "call") return undefined;
+    if (!op || !isCall(op)) return undefined;
     return op.operands[this.outlines.get(calleesOf(op)[0])?.returns[index] ?? -1];
   };
 
@@ -130,7 +132,7 @@ function sharedFunctions(module: Operation): Map<string, readonly Type[] | undef
   const shared = new Map<string, readonly Type[] | undefined>();
   module.walk((op) => {
     for (const name of referencedSymbols(op)) {
-      const types = op.definition.flow?.kind === "call" ? typesOf(op.operands) : undefined;
+      const types = isCall(op) ? typesOf(op.operands) : undefined;
       const before = shared.has(name) ? shared.get(name) : first.get(name);
       if (!first.has(name)) first.set(name, types);
       else shared.set(name, types && before && typeListText(types) === typeListText(before) ? types : undefined);

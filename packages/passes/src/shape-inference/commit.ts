@@ -15,10 +15,11 @@ import {
   typesOf,
   type Value,
 } from "@passmill/ir";
+import { ownerOf } from "../analysis/nesting.ts";
 import type { Program } from "../manager/program.ts";
 import { simplifyBranch } from "../simplify/branches.ts";
 import { hasLooseTypes, TypedRewriter } from "../simplify/typed-rewriter.ts";
-import { isCarried } from "./refinements.ts";
+import { crossesCalls } from "./refinements.ts";
 import { isRefinable, type Sweep } from "./sweep.ts";
 
 /** `refinesResults` is false for a function whose callers cannot be told of new result types. */
@@ -75,7 +76,7 @@ function needsDeclaredTypes(user: Operation, sweep: Sweep, refinesResults: boole
 
 function rewriterAfter(value: Value, fn: Operation): Rewriter {
   const rewriter = new Rewriter().at(value.block, value.op ? value.op.next : value.argumentOf?.first);
-  rewriter.location = (value.op ?? value.argumentOf?.parent ?? fn).location;
+  rewriter.location = (ownerOf(value) ?? fn).location;
   return rewriter;
 }
 
@@ -90,7 +91,7 @@ function matchCallee(call: Operation, sweep: Sweep): void {
 }
 
 function materialize(value: Value, fn: Operation, { values }: Sweep, program: Program): void {
-  const constant = value.useCount && isCarried(value.type) ? values.known.constant(value) : undefined;
+  const constant = value.useCount && crossesCalls(value.type) ? values.known.constant(value) : undefined;
   if (!constant) return;
   const rewriter = rewriterAfter(value, fn);
   value.replaceUsesWith(rewriter.cast("tf", tf.constant(rewriter, constant), value.type));

@@ -14,6 +14,7 @@ import {
   typeFromText,
   type Value,
 } from "@passmill/ir";
+import { firstPassed } from "../analysis/flow.ts";
 import type { Fate } from "./protocol.ts";
 import { cover, isHandle, refined } from "./refinements.ts";
 import type { Sweep } from "./sweep.ts";
@@ -84,7 +85,7 @@ class Trail {
     const { answers, taken, callees } = this.sweep;
     if (!callees.specializes) return false;
     const kind = op.definition.flow?.kind;
-    const args = new Set([kind === "branch" ? operand - 1 : operand]);
+    const args = new Set([operand - firstPassed(op)]);
     const names = calleesOf(op).filter((_, index) => index === (taken.get(op) ?? index));
     for (const argument of args) {
       if (kind === "loop") this.reach(op.results[argument]);

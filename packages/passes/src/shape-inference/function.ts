@@ -17,7 +17,7 @@ import { commit, returnsOf } from "./commit.ts";
 import { ElementSearch, fateOf } from "./containers.ts";
 import { hintFromUsers, takesHint } from "./hints.ts";
 import { describe, type Inferring, type Key, readFact, type Summary, spellFact } from "./protocol.ts";
-import { isCarried, isSettled } from "./refinements.ts";
+import { crossesCalls, isSettled } from "./refinements.ts";
 import { keepStatedShape } from "./stated-values.ts";
 import { Sweep } from "./sweep.ts";
 
@@ -92,7 +92,7 @@ function exposeInvariants(op: Operation, callees: Callees): void {
   if (op.definition.flow?.kind !== "loop") return;
   const { arguments: args, terminator } = op.regions[1].entry;
   for (const argument of args) {
-    if (!isCarried(argument.type) || invariantSource(argument)) continue;
+    if (!crossesCalls(argument.type) || invariantSource(argument)) continue;
     if (invariantSource(argument, callees.passedThrough)) terminator.setOperand(argument.index, argument);
   }
 }

@@ -18,7 +18,7 @@ import {
   typesOf,
 } from "@passmill/ir";
 import { NO_FACT } from "../analysis/constants.ts";
-import { originOf } from "../analysis/forwarding.ts";
+import { originalOf } from "../analysis/forwarding.ts";
 import { type Described, describe, type Inferring } from "./protocol.ts";
 import { cover, isHandle, refined, vaguest } from "./refinements.ts";
 import type { Context, Sweep } from "./sweep.ts";
@@ -117,7 +117,7 @@ function requireKept(op: Operation, stated: readonly Type[], given: readonly Typ
 function changesValuesInCondition(op: Operation, { callees }: Sweep): boolean {
   const block = op.regions.at(CONDITION)?.entry;
   const passed = block?.terminator.operands.slice(1) ?? [];
-  return passed.some((value, i) => originOf(value, callees.passedThrough) !== block?.arguments[i]);
+  return passed.some((value, i) => originalOf(value, callees.passedThrough) !== block?.arguments[i]);
 }
 
 /** Infers the condition or the body for these arguments, and gives the types that it yields. */

@@ -3,7 +3,7 @@
 import { attributeFromText, type Diagnostic, type Type, typeFromText, type Value } from "@passmill/ir";
 import { type Fact, type KnownValues, NO_FACT } from "../analysis/constants.ts";
 import type { Specializing } from "../manager/specialize.ts";
-import { isCarried } from "./refinements.ts";
+import { crossesCalls } from "./refinements.ts";
 
 /** A constant's text, or a vector with null for its unknown elements, or null. */
 export type SpelledFact = string | readonly (number | null)[] | null;
@@ -44,12 +44,12 @@ export interface Described {
 export function describe(values: readonly Value[], known: KnownValues): Described {
   return {
     types: values.map(({ type }) => type),
-    facts: values.map((value) => (isCarried(value.type) ? known.fact(value) : NO_FACT)),
+    facts: values.map((value) => (crossesCalls(value.type) ? known.fact(value) : NO_FACT)),
   };
 }
 
 export function spellFact({ constant, ints }: Fact): SpelledFact {
-  if (constant) return isCarried(constant.type) ? constant.text : null;
+  if (constant) return crossesCalls(constant.type) ? constant.text : null;
   return ints?.map((int) => int ?? null) ?? null;
 }
 

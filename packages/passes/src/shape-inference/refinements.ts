@@ -26,7 +26,7 @@ import {
 import { KnownValues } from "../analysis/constants.ts";
 
 /** Shapes, axes, paddings and flags have no more elements than this. */
-const MAX_CARRIED = 64;
+const MAX_CROSSING = 64;
 
 /** Whether no type could say more. */
 export function isSettled(type: Type): boolean {
@@ -41,8 +41,8 @@ export function isHandle(type: Type): boolean {
 }
 
 /** Whether a value of this type may be worth knowing across a call. */
-export function isCarried(type: Type): boolean {
-  return type.kind === "tensor" && type.element.kind === "integer" && elementCount(type.shape) <= MAX_CARRIED;
+export function crossesCalls(type: Type): boolean {
+  return type.kind === "tensor" && type.element.kind === "integer" && elementCount(type.shape) <= MAX_CROSSING;
 }
 
 /** `declared` with what `found` adds, or undefined if they contradict each other. */

@@ -3,7 +3,7 @@
 import { type Block, elementCount, MAX_PARTIAL_INTS, type Operation, type Value } from "@passmill/ir";
 import type { Request } from "../manager/specialize.ts";
 import type { Inferring, Key } from "./protocol.ts";
-import { isCarried, isSettled } from "./refinements.ts";
+import { crossesCalls, isSettled } from "./refinements.ts";
 
 /** A block is planned, with all inside it, before its first visit, when its results still have their declared types. */
 export class Schedule {
@@ -56,7 +56,7 @@ function firstWave(op: Operation, readyAt: ReadonlyMap<Value, number>): number {
 /** Whether a visit to `op` could add to the result's type or to what is known of its value. */
 function mayTell({ type, shape }: Value, op: Operation): boolean {
   if (!isSettled(type)) return true;
-  if (op.definition.flow?.callees) return isCarried(type);
+  if (op.definition.flow?.callees) return crossesCalls(type);
   return type.kind === "tensor" && elementCount(shape) <= MAX_PARTIAL_INTS;
 }
 

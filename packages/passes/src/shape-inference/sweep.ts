@@ -3,6 +3,7 @@
 import { tensor } from "@passmill/dialects";
 import { type Block, calleesOf, inferTypes, type Operation, type Type, tensorType, type Value } from "@passmill/ir";
 import { joinFacts, NO_FACT } from "../analysis/constants.ts";
+import { passedOperands } from "../analysis/flow.ts";
 import { takenBody } from "../analysis/forwarding.ts";
 import type { Answer, Request } from "../manager/specialize.ts";
 import { hasLooseTypes } from "../simplify/typed-rewriter.ts";
@@ -175,7 +176,7 @@ export class Sweep {
       yield* together(blocks.map((block) => this.block(block, context)));
       outcomes = blocks.map(({ terminator }) => ({ types: terminator.operands.map(({ type }) => type), facts: [] }));
     } else {
-      const passed = describe(op.operands.slice(op.definition.flow?.kind === "branch" ? 1 : 0), known);
+      const passed = describe(passedOperands(op), known);
       outcomes = yield* this.ask(op, live(callees), () => passed, context);
     }
     const given = outcomes.filter((outcome) => outcome !== undefined);

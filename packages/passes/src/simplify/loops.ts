@@ -2,7 +2,7 @@
 
 import { type Block, constantOf, type Operation, Trait, type Value } from "@passmill/ir";
 import type { Effects } from "../analysis/effects.ts";
-import { forwards, originOf } from "../analysis/forwarding.ts";
+import { forwards, originalOf } from "../analysis/forwarding.ts";
 import { dropOperands } from "./branches.ts";
 import { canStandFor, hasLooseTypes, refines, type TypedRewriter } from "./typed-rewriter.ts";
 
@@ -43,8 +43,8 @@ function castInitials(op: Operation, condition: Block, rewriter: TypedRewriter):
 function invariantIndices(loop: Operation): number[] {
   const body = loop.regions[1].entry;
   return body.terminator.operands.flatMap((yielded, index) => {
-    const source = originOf(yielded, acrossCast);
-    return source === body.arguments[index] || source === originOf(loop.operands[index], acrossCast) ? [index] : [];
+    const source = originalOf(yielded, acrossCast);
+    return source === body.arguments[index] || source === originalOf(loop.operands[index], acrossCast) ? [index] : [];
   });
 }
 

@@ -3,6 +3,7 @@
 import { tf } from "@passmill/dialects";
 import { isPublic, type Operation, signatureOf } from "@passmill/ir";
 import { holdsOp } from "../../analysis/nesting.ts";
+import { withCallers } from "../../calls/call-sites.ts";
 import { modulePass, option } from "../../manager/pass.ts";
 import type { Program } from "../../manager/program.ts";
 import { anyOp, carry } from "../carrier.ts";
@@ -45,9 +46,6 @@ function findResizers(program: Program): Set<string> {
   const resizes = program.summarize(
     (fn) => signatureOf(fn).inputs.some(tf.isVariant) && holdsOp(fn, (op) => changeBy(op) !== undefined),
   );
-  const resizers = new Set([...resizes].flatMap(([name, found]) => (found ? [name] : [])));
-  if (!resizers.size) return resizers;
-  const graph = program.callGraph();
-  for (const name of resizers) for (const caller of graph.callers(name)) resizers.add(caller);
-  return resizers;
+  const direct = [...resizes].flatMap(([name, found]) => (found ? [name] : []));
+  return direct.length ? withCallers(program.callGraph(), direct) : new Set();
 }

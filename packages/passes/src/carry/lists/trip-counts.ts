@@ -3,7 +3,7 @@
 import { tf } from "@passmill/dialects";
 import { i1, type OpDefinition, type Operation, Trait, type Value } from "@passmill/ir";
 import { isRegionLoop } from "../../analysis/flow.ts";
-import { invariantSource, originOf } from "../../analysis/forwarding.ts";
+import { invariantSource, originalOf } from "../../analysis/forwarding.ts";
 import { isDefinedOutside } from "../../analysis/nesting.ts";
 import type { Count, Counts } from "../counts.ts";
 
@@ -48,11 +48,11 @@ export class TripCounts {
     if (this.trips.has(loop)) return this.trips.get(loop);
     const { arguments: args, terminator } = loop.regions[0].entry;
     const [predicate, ...passedOn] = terminator.operands;
-    const tests = new Set(passedOn.every((value, i) => originOf(value) === args[i]) ? [predicate] : []);
+    const tests = new Set(passedOn.every((value, i) => originalOf(value) === args[i]) ? [predicate] : []);
     const bounds: (Bound | undefined)[] = [];
     for (const test of tests) {
-      const { op } = originOf(test);
-      const joined = op && this.conjuncts(op, originOf(test).index);
+      const { op } = originalOf(test);
+      const joined = op && this.conjuncts(op, originalOf(test).index);
       if (joined) for (const operand of joined) tests.add(operand);
       else if (this.counts.number(test) !== 1) bounds.push(op && this.boundBy(op, loop));
     }
@@ -177,10 +177,10 @@ export class TripCounts {
     const { anchor, counts } = this;
     const constant = counts.number(value);
     if (constant !== undefined) return constant;
-    let source: Value | undefined = originOf(value);
+    let source: Value | undefined = originalOf(value);
     while (source && !isDefinedOutside(source, anchor)) {
       const outer: Value | undefined = invariantSource(source);
-      source = outer && originOf(outer);
+      source = outer && originalOf(outer);
     }
     if (source?.shape?.length !== 0) return undefined;
     return counts.followsFromShapes(source) ? counts.of(source) : this.finalCount(source);
