@@ -5,8 +5,8 @@ const IS_MEASURED_V8 = process.versions.v8.startsWith("11.3.");
 
 /**
  * For a process that lives for seconds. There V8's optimiser takes two fifths of all CPU time, once for each thread,
- * on the cores that the other threads need. Inlining less gives much of that back, and so does
- * optimising later when no core is spare.
+ * on the cores that the other threads need. Inlining less gives much of that back. When no core is spare, so does
+ * optimising later, leaving the interpreter sooner, and collecting without helpers.
  *
  * The flags hold for the whole process, and once they differ V8 refuses cached bytecode, Node's and ours. So they are
  * set when every thread has started. Other releases of V8 have other flags, and a cheaper middle tier.
@@ -19,7 +19,11 @@ export function tuneForShortRun(busyThreads: number): void {
   // The young generation starts at 1 MB, and would copy the first IR again at each doubling.
   setFlagsFromString("--semi-space-growth-factor=64");
   const hasSpareCore = busyThreads < availableParallelism();
-  if (!hasSpareCore) setFlagsFromString("--interrupt-budget=1000000");
+  if (!hasSpareCore) {
+    setFlagsFromString("--interrupt-budget=1000000");
+    setFlagsFromString("--no-parallel-scavenge");
+    setFlagsFromString("--no-baseline-batch-compilation");
+  }
   setFlagsFromString(`--max-inlined-bytecode-size-cumulative=${hasSpareCore ? 200 : 0}`);
 }
 
