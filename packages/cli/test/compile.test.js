@@ -38,12 +38,26 @@ describe("compile", () => {
 
   test("a failed model leaves nothing, not even its last output, and the rest compile", async () => {
     box.write({ "good.mlir": model(), "bad.mlir": BROKEN });
-    box.write({ "out/bad.mlir": "old", "out/bad.safetensors": "old", "out/good.safetensors": "old", "out/keep": "" });
+    const old = 'func.func @main(%arg0: tensor<f32> {tf.resource_name = "total"})';
+    box.write({ "out/bad.mlir": old, "out/good.mlir": old, "out/keep": "" });
+    box.write({ "out/bad.safetensors": "old", "out/good.safetensors": "old" });
     const { status, stdout, stderr } = await compile("bad.mlir", "good.mlir");
     expect(status).toBe(1);
     expect(box.files("out")).toEqual(["good.mlir", "keep"]);
     expect(stderr).toMatch(/^bad\.mlir:2:\d+: error: /m);
     expect(stdout).toContain("1 did not compile");
+  });
+
+  test("leaves a .safetensors file that no compile wrote", async () => {
+    box.write({
+      "good.mlir": model(),
+      "bad.mlir": BROKEN,
+      "out/good.safetensors": "mine",
+      "out/bad.safetensors": "mine",
+    });
+    await compile("bad.mlir", "good.mlir");
+    await compile("bad.mlir", "good.mlir");
+    expect(box.files("out")).toEqual(["bad.safetensors", "good.mlir", "good.safetensors"]);
   });
 
   test("never writes over an input, by any of its names", async () => {

@@ -35,10 +35,15 @@ function isModel(path: string, stats: BigIntStats): boolean {
 
 /** A model in a format that is not read. It becomes a job all the same, which fails with what to do about it. */
 function isForeign(path: string): boolean {
+  return foreignFormat(headOf(path, FORMAT_BYTES), path) !== undefined;
+}
+
+/** A file's first bytes, as Latin-1. */
+export function headOf(path: string, bytes: number): string {
   const descriptor = openSync(path, "r");
   try {
-    const head = Buffer.alloc(FORMAT_BYTES);
-    return foreignFormat(head.toString("latin1", 0, readSync(descriptor, head)), path) !== undefined;
+    const head = Buffer.allocUnsafe(bytes);
+    return head.toString("latin1", 0, readSync(descriptor, head));
   } finally {
     closeSync(descriptor);
   }

@@ -6,9 +6,17 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CommandError } from "../command-error.ts";
-import { identityAt, type Model } from "./inputs.ts";
+import { headOf, identityAt, type Model } from "./inputs.ts";
 
 export const EXTENSIONS = [".mlir", ".safetensors"];
+
+/** An output starts with the signature of its entry. */
+const SIGNATURE_BYTES = 1 << 20;
+
+/** Whether the module came with a `.safetensors` file. Any other of that name is the user's, such as a model's weights. */
+function hasVariables(module: string): boolean {
+  return existsSync(module) && headOf(module, SIGNATURE_BYTES).includes("tf.resource_name");
+}
 
 export class OutputFolder {
   private readonly drafts: string;
@@ -37,8 +45,10 @@ export class OutputFolder {
 
   /** Replaces whatever an earlier compile left of the model by its drafts with these extensions. Returns their paths. */
   publish(model: Model, extensions: readonly string[]): string[] {
+    const [module, variables] = this.pathsOf(model);
     // Removed, not renamed over: ext4 writes a file out to the disk before it lets it replace another.
-    for (const stale of this.pathsOf(model)) if (existsSync(stale)) unlinkSync(stale);
+    if (existsSync(variables) && (extensions.length > 1 || hasVariables(module))) unlinkSync(variables);
+    if (existsSync(module)) unlinkSync(module);
     return extensions.map((extension) => {
       const path = join(this.path, model.name + extension);
       if (model.name.includes("/")) mkdirSync(dirname(path), { recursive: true });
