@@ -1,6 +1,7 @@
 /** Where printed text goes. Weights arrive as handles, so that a sink decides when, and whether, to read them. */
 
 import { writeSync } from "node:fs";
+import { StringDecoder } from "node:string_decoder";
 import { hexPieces, type WeightHandle } from "../weights.ts";
 
 export interface Sink {
@@ -37,10 +38,11 @@ export class FileSink implements Sink {
 
 /** Collects a string. For modules with few weights, or with them elided. */
 export class StringSink implements Sink {
-  private readonly pieces: Buffer[] = [];
+  private readonly decoder = new StringDecoder();
+  private text = "";
 
   bytes(bytes: Uint8Array): void {
-    this.pieces.push(Buffer.from(bytes));
+    this.text += this.decoder.write(bytes);
   }
 
   weights(handle: WeightHandle): void {
@@ -48,6 +50,6 @@ export class StringSink implements Sink {
   }
 
   toString(): string {
-    return Buffer.concat(this.pieces).toString();
+    return this.text + this.decoder.end();
   }
 }
