@@ -80,9 +80,11 @@ test("a signal or a limit stops only its own call", async () => {
   const outcomes = await valueFrom(`
     const endless = { pipeline: "${ENDLESS.pipeline}", threads: 1 };
     const stop = new AbortController();
-    process.once("worker", () => stop.abort(new Error("enough")));
+    const started = new Promise((resolve) => process.once("worker", resolve));
     const stopped = failure(() => compile("endless.mlir", { ...endless, output: "stopped", signal: stop.signal }));
+    await started;
     const other = compile("a.mlir", { threads: 1 });
+    stop.abort(new Error("enough"));
     const late = failure(() => compile("endless.mlir", { ...endless, timeoutSeconds: 0.2 }));
     return [await stopped, (await other).succeeded, await late];`);
   expect(outcomes).toEqual(["Error: enough", true, expect.stringContaining("ran for more than 0.2 s")]);
