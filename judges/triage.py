@@ -19,8 +19,7 @@ PASSMILL = Path(__file__).parent.parent / "node_modules/.bin/passmill"
 
 def look_up(x, module):
     with tf.init_scope():
-        pairs = tf.lookup.KeyValueTensorInitializer(tf.constant([1, 2], tf.int64), [0.5, 0.25])
-        module.table = tf.lookup.StaticHashTable(pairs, 0.0)
+        module.table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, 0.0)
     return module.table.lookup(tf.cast(x, tf.int64))
 
 
